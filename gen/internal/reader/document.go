@@ -1,0 +1,104 @@
+package reader
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/santhosh-tekuri/jsonschema/v5"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// toUTF8 drops a byte order mark and decodes UTF-16. JSON starts with an ASCII
+// character, so a zero byte gives UTF-16 away where the mark is missing.
+func toUTF8(data []byte) ([]byte, error) {
+	var order unicode.Endianness
+	switch {
+	case len(data) < 2:
+		return data, nil
+	case data[0] == 0xff && data[1] == 0xfe, data[1] == 0:
+		order = unicode.LittleEndian
+	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0:
+		order = unicode.BigEndian
+	default:
+		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
+	}
+	return unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
+}
+
+// decode refuses duplicate keys, and numbers too large for the validator.
+func decode(text []byte) (node, error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return node{}, errors.New("the file is empty")
+	}
+	var root node
+	err := json.Unmarshal(text, &root.value)
+	broken := func(pointer jsontext.Pointer, offset int64, cause error) error {
+		line := 1 + bytes.Count(text[:min(int(offset), len(text))], []byte("\n"))
+		return node{pointer: pointer}.errorf("broken JSON on line %d: %v", line, cause)
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return node{}, broken(syntax.JSONPointer, syntax.ByteOffset, syntax.Err)
+	}
+	if semantic, ok := errors.AsType[*json.SemanticError](err); ok {
+		return node{}, broken(semantic.JSONPointer, semantic.ByteOffset, semantic.Err)
+	}
+	return root, err
+}
+
+// checkMetaSchema checks that the document is a JSON Schema of its own draft.
+func checkMetaSchema(root node) error {
+	draft := jsonschema.Draft2020.URL()
+	if root.has("$schema") {
+		draft, _ = root.child("$schema").value.(string)
+	}
+	known := slices.ContainsFunc([]*jsonschema.Draft{jsonschema.Draft7, jsonschema.Draft2019, jsonschema.Draft2020},
+		func(d *jsonschema.Draft) bool { return withoutScheme(d.URL()) == withoutScheme(draft) })
+	if !known {
+		return root.child("$schema").errorf("unsupported draft %q, expected draft-07, 2019-09 or 2020-12", draft)
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.LoadURL = func(address string) (io.ReadCloser, error) {
+		return nil, fmt.Errorf("refusing to load %q", address)
+	}
+	meta, err := compiler.Compile("https://" + withoutScheme(draft))
+	if err != nil {
+		return root.child("$schema").errorf("%v", err)
+	}
+	err = meta.Validate(root.value)
+	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
+		cause := deepestCause(invalid)
+		pointer, _ := url.PathUnescape(cause.InstanceLocation)
+		return node{pointer: jsontext.Pointer(pointer)}.errorf("not a valid JSON Schema: %s", cause.Message)
+	}
+	return err
+}
+
+func withoutScheme(address string) string {
+	_, rest, _ := strings.Cut(strings.TrimSuffix(address, "#"), "://")
+	return rest
+}
+
+// deepestCause picks the most specific cause, and the same one on every run.
+func deepestCause(err *jsonschema.ValidationError) *jsonschema.ValidationError {
+	if len(err.Causes) == 0 {
+		return err
+	}
+	var leaves []*jsonschema.ValidationError
+	for _, cause := range err.Causes {
+		leaves = append(leaves, deepestCause(cause))
+	}
+	return slices.MinFunc(leaves, func(a, b *jsonschema.ValidationError) int {
+		return cmp.Or(
+			strings.Count(b.InstanceLocation, "/")-strings.Count(a.InstanceLocation, "/"),
+			strings.Compare(a.InstanceLocation, b.InstanceLocation),
+			strings.Compare(a.KeywordLocation, b.KeywordLocation))
+	})
+}

@@ -1,0 +1,102 @@
+package reader
+
+import (
+	"slices"
+
+	"github.com/mcpmill/mcpmill/gen/internal/model"
+)
+
+// maxDepth bounds how deep schemas nest: the parser reads each level anew.
+const maxDepth = 64
+
+// annotations say nothing about which values are valid.
+var annotations = []string{"$comment", "$schema", "default", "deprecated", "description", "examples", "title"}
+
+// soleKeywords allow nothing but annotations beside them.
+var soleKeywords = []string{"$ref", "allOf", "anyOf"}
+
+const (
+	numeric = model.Integer | model.Number
+	anyKind = ^model.Kind(0)
+)
+
+// constraints maps the other keywords of the model to the kinds that they apply to.
+var constraints = map[string]model.Kind{
+	"type": anyKind, "format": anyKind, "const": anyKind,
+	"enum": model.String, "minLength": model.String, "maxLength": model.String,
+	"minimum": numeric, "maximum": numeric,
+	"items": model.Array, "minItems": model.Array, "maxItems": model.Array,
+	"properties": model.Object, "required": model.Object, "additionalProperties": model.Object,
+}
+
+// definitions returns the document's table of definitions, once it has checked
+// their names and keywords.
+func definitions(root node) (node, error) {
+	table := "$defs"
+	if !root.has(table) {
+		table = "definitions"
+	}
+	defs := root.child(table)
+	if len(defs.object()) == 0 {
+		return node{}, root.errorf("not an MCP schema: nothing is defined under /$defs or /definitions")
+	}
+	for _, key := range root.keys() {
+		if key != table && key != "$id" && !slices.Contains(annotations, key) {
+			return node{}, root.child(key).errorf("unsupported keyword %q at the top level", key)
+		}
+	}
+	for _, name := range defs.keys() {
+		if !model.IsName(name) {
+			return node{}, defs.child(name).errorf("the name %q is not an identifier that starts with a capital letter", name)
+		}
+		if err := checkKeywords(defs.child(name), 0); err != nil {
+			return node{}, err
+		}
+	}
+	return defs, nil
+}
+
+// checkKeywords finds what the parser would drop without a word. It leaves
+// keywords with malformed values to the meta-schema.
+func checkKeywords(schema node, depth int) error {
+	if depth > maxDepth {
+		return schema.errorf("schemas nest deeper than %d levels", maxDepth)
+	}
+	if schema.value == false {
+		return schema.errorf("unsupported schema false: the model has no closed objects or forbidden values")
+	}
+	if items := schema.child("items"); isList(items.value) {
+		return items.errorf("unsupported list of item schemas, expected one schema for all items")
+	}
+	keywords := slices.DeleteFunc(schema.keys(), func(key string) bool { return slices.Contains(annotations, key) })
+	sole := slices.IndexFunc(keywords, func(key string) bool { return slices.Contains(soleKeywords, key) })
+	for i, key := range keywords {
+		switch {
+		case constraints[key] == 0 && !slices.Contains(soleKeywords, key):
+			return schema.child(key).errorf("unsupported keyword %q", key)
+		case sole >= 0 && i != sole:
+			return schema.child(key).errorf("unsupported keyword %q beside %q", key, keywords[sole])
+		}
+	}
+	inner := slices.Concat(schema.child("allOf").elements(), schema.child("anyOf").elements())
+	properties := schema.child("properties")
+	for _, name := range properties.keys() {
+		inner = append(inner, properties.child(name))
+	}
+	for _, key := range []string{"items", "additionalProperties"} {
+		if schema.has(key) {
+			inner = append(inner, schema.child(key))
+		}
+	}
+	for _, subschema := range inner {
+		if err := checkKeywords(subschema, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isList(value any) bool {
+	_, ok := value.([]any)
+	return ok
+}

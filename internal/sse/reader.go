@@ -1,0 +1,95 @@
+package sse
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+)
+
+// Reader reads the events of a stream.
+type Reader struct {
+	in      *bufio.Reader
+	parser  Parser
+	line    []byte
+	number  int
+	afterCR bool
+}
+
+// NewReader returns a reader of events whose data has at most maxSize bytes.
+func NewReader(r io.Reader, maxSize int) *Reader {
+	return &Reader{in: bufio.NewReader(r), parser: Parser{MaxSize: maxSize}}
+}
+
+// Next returns the next event as soon as its last byte has arrived. The event's
+// Data is valid until the next call, and is passed on as it came, whether or
+// not it is UTF-8.
+//
+// The error is [io.EOF] at the end of the stream, and [io.ErrUnexpectedEOF] if
+// the stream ends inside an event, which is dropped along with its id. After
+// [ErrTooLarge], which comes with the rest of the event, reading can go on.
+func (r *Reader) Next() (Event, error) {
+	for {
+		line, err := r.readLine()
+		if len(line) > 0 {
+			r.parser.Add(line, r.number)
+			if err == nil {
+				continue
+			}
+		}
+		event, ok, eventErr := r.parser.End()
+		switch {
+		case ok && errors.Is(err, io.EOF):
+			return Event{}, io.ErrUnexpectedEOF
+		case err != nil:
+			return Event{}, err
+		case ok:
+			return event, eventErr
+		}
+	}
+}
+
+// readLine returns the next line without its ending, cut if it is too long.
+func (r *Reader) readLine() ([]byte, error) {
+	const bom = "\uFEFF"
+	r.line = r.line[:0]
+	r.number++
+	err := r.fillLine(r.parser.MaxLine() + len(bom) + 1)
+	if r.number == 1 {
+		return bytes.TrimPrefix(r.line, []byte(bom)), err
+	}
+	return r.line, err
+}
+
+func (r *Reader) fillLine(limit int) error {
+	for {
+		if _, err := r.in.Peek(1); err != nil {
+			return err
+		}
+		// Neither Peek nor Discard fails on what is buffered.
+		chunk, _ := r.in.Peek(r.in.Buffered())
+		// A CR ends its line at once, so the LF of a CRLF is dropped only here.
+		if r.afterCR && chunk[0] == '\n' {
+			r.afterCR = false
+			_, _ = r.in.Discard(1)
+			continue
+		}
+		end := lineEnd(chunk)
+		r.line = append(r.line, chunk[:min(end, limit-len(r.line))]...)
+		r.afterCR = end < len(chunk) && chunk[end] == '\r'
+		_, _ = r.in.Discard(min(end+1, len(chunk)))
+		if end < len(chunk) {
+			return nil
+		}
+	}
+}
+
+// lineEnd is the index of the first CR or LF, or else the length of chunk.
+func lineEnd(chunk []byte) int {
+	for _, ending := range []byte{'\n', '\r'} {
+		if i := bytes.IndexByte(chunk, ending); i >= 0 {
+			chunk = chunk[:i]
+		}
+	}
+	return len(chunk)
+}

@@ -1,0 +1,67 @@
+// Command mcpmill checks Model Context Protocol traffic against the protocol's
+// schemas, rewrites results for a revision, and compares revisions.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitClean    = 0
+	exitFindings = 1
+	exitTrouble  = 2
+)
+
+// errFindings is what a command returns once it has reported findings. Any
+// other error is printed, and means bad usage or unreadable input.
+var errFindings = errors.New("there are findings")
+
+func main() {
+	os.Exit(run(newRootCommand()))
+}
+
+func run(root *cobra.Command) int {
+	switch err := root.Execute(); {
+	case err == nil:
+		return exitClean
+	case errors.Is(err, errFindings):
+		return exitFindings
+	default:
+		root.PrintErrln("mcpmill:", err)
+		return exitTrouble
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "mcpmill",
+		Short: "Check Model Context Protocol traffic against the schema of its revision",
+		Long: `mcpmill checks Model Context Protocol traffic against the schema of its revision.
+
+Exit status: 0 if all is clean, 1 if there are findings, 2 for bad usage or
+unreadable input.`,
+		Example: `  mcpmill validate session.jsonl
+  mcpmill sieve --revision 2025-03-26 --method tools/call < results.jsonl
+  mcpmill diff 2025-11-25 2026-07-28`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
+	})
+	return root
+}
+
+// version is the module's version, which go build derives from the checkout.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,28 @@
+GO ?= go
+LINT_VERSION := 2.15.0
+
+# The first golangci-lint of that version, or else one of our own under bin/.
+LINT_PATHS = bin/golangci-lint golangci-lint $(shell $(GO) env GOPATH)/bin/golangci-lint
+LINT = $(firstword $(shell for l in $(LINT_PATHS); do \
+	[ "$$($$l version --short 2>/dev/null)" = $(LINT_VERSION) ] && echo $$l; done))
+
+.PHONY: help generate schemas test lint
+
+help:
+	@echo 'make generate  regenerate protocol/ and docs/reference.md'
+	@echo 'make schemas   put the official schemas in place, from MCP_SCHEMA_DIR if it is set'
+	@echo 'make test      run the tests; RACE=1 adds the race detector, which needs a C compiler'
+	@echo 'make lint      run golangci-lint $(LINT_VERSION), installing it into bin/ if need be'
+
+generate:
+	$(GO) generate ./...
+
+schemas:
+	$(GO) run ./tools/mcpgen fetch
+
+test:
+	$(if $(filter 1,$(RACE)),$(GO) test -race,CGO_ENABLED=0 $(GO) test) ./...
+
+lint:
+	$(if $(LINT),,GOBIN="$(CURDIR)/bin" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION))
+	$(or $(LINT),bin/golangci-lint) run ./...

@@ -1,0 +1,311 @@
+// Package rawjson works on JSON text without decoding it.
+//
+// [Check] and [Repair] take any bytes. Everything else takes JSON that has
+// passed one of them and may panic on other input: trusting it is what lets a
+// message be parsed once and then picked apart at the speed of a byte search.
+package rawjson
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+	"sync"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// MaxDepth is the deepest nesting of objects and arrays that is accepted.
+const MaxDepth = 1000
+
+// Check returns an [*Error] unless data is one JSON value in valid Unicode,
+// with no duplicate key and no nesting past [MaxDepth].
+func Check(data []byte) error {
+	verdict := scan(data)
+	if verdict == sound {
+		return nil
+	}
+	return explain(data, verdict, false)
+}
+
+// Repair is [Check] for a tolerant reader: where the only faults are invalid
+// UTF-8 or lone surrogates, it returns a copy with U+FFFD in their place.
+func Repair(data []byte) ([]byte, error) {
+	switch verdict := scan(data); verdict {
+	case sound:
+		return data, nil
+	case badUnicode:
+		repaired := replaceBadUnicode(data)
+		return repaired, Check(repaired)
+	default:
+		return nil, explain(data, verdict, true)
+	}
+}
+
+type verdict uint8
+
+const (
+	sound verdict = iota
+	badUnicode
+	malformed
+	tooDeep
+)
+
+// A scanner only decides; jsontext, at a third of the speed, words the
+// refusals. Its methods take the offset of a token and return the offset after
+// it, or -1.
+type scanner struct {
+	data    []byte
+	keys    [][]byte // of the objects that are open
+	verdict verdict
+}
+
+var scanners = sync.Pool{New: func() any { return &scanner{keys: make([][]byte, 0, 64)} }}
+
+func scan(data []byte) verdict {
+	s := scanners.Get().(*scanner)
+	s.data, s.verdict = data, sound
+	if end := s.value(skipSpace(data, 0), 0); end < 0 || skipSpace(data, end) != len(data) {
+		s.verdict = max(s.verdict, malformed)
+	}
+	verdict := s.verdict
+	if cap(s.keys) <= 1024 {
+		clear(s.keys)
+		s.data, s.keys = nil, s.keys[:0]
+		scanners.Put(s)
+	}
+	return verdict
+}
+
+func (s *scanner) at(i int) byte {
+	if uint(i) < uint(len(s.data)) {
+		return s.data[i]
+	}
+	return 0
+}
+
+func (s *scanner) value(i, depth int) int {
+	switch c := s.at(i); c {
+	case '"':
+		end, _ := s.text(i)
+		return end
+	case '{', '[':
+		if depth == MaxDepth {
+			s.verdict = tooDeep
+			return -1
+		}
+		if c == '{' {
+			return s.object(i, depth+1)
+		}
+		return s.array(i, depth+1)
+	case 't':
+		return s.literal(i, "true")
+	case 'f':
+		return s.literal(i, "false")
+	case 'n':
+		return s.literal(i, "null")
+	}
+	return s.number(i)
+}
+
+func (s *scanner) literal(i int, word string) int {
+	if end := i + len(word); end <= len(s.data) && string(s.data[i:end]) == word {
+		return end
+	}
+	return -1
+}
+
+func (s *scanner) array(i, depth int) int {
+	if i = skipSpace(s.data, i+1); s.at(i) == ']' {
+		return i + 1
+	}
+	for {
+		if i = s.value(i, depth); i < 0 {
+			return -1
+		}
+		switch i = skipSpace(s.data, i); s.at(i) {
+		case ',':
+			i = skipSpace(s.data, i+1)
+		case ']':
+			return i + 1
+		default:
+			return -1
+		}
+	}
+}
+
+func (s *scanner) object(i, depth int) int {
+	if i = skipSpace(s.data, i+1); s.at(i) == '}' {
+		return i + 1
+	}
+	first := len(s.keys)
+	for s.at(i) == '"' {
+		end, escaped := s.text(i)
+		if end < 0 {
+			return -1
+		}
+		key := s.data[i+1 : end-1]
+		if escaped {
+			key = Unquote(s.data[i:end])
+		}
+		s.keys = append(s.keys, key)
+		if i = skipSpace(s.data, end); s.at(i) != ':' {
+			return -1
+		}
+		if i = s.value(skipSpace(s.data, i+1), depth); i < 0 {
+			return -1
+		}
+		if i = skipSpace(s.data, i); s.at(i) == ',' {
+			i = skipSpace(s.data, i+1)
+			continue
+		}
+		if s.at(i) != '}' || hasDuplicate(s.keys[first:]) {
+			return -1
+		}
+		clear(s.keys[first:])
+		s.keys = s.keys[:first]
+		return i + 1
+	}
+	return -1
+}
+
+func hasDuplicate(keys [][]byte) bool {
+	if len(keys) > 16 {
+		slices.SortFunc(keys, bytes.Compare)
+		return len(slices.CompactFunc(keys, bytes.Equal)) < len(keys)
+	}
+	for i := 1; i < len(keys); i++ {
+		for _, earlier := range keys[:i] {
+			if string(earlier) == string(keys[i]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s *scanner) number(i int) int {
+	if s.at(i) == '-' {
+		i++
+	}
+	if s.at(i) == '0' {
+		i++
+	} else {
+		i = s.digits(i)
+	}
+	if s.at(i) == '.' {
+		i = s.digits(i + 1)
+	}
+	if s.at(i)|0x20 == 'e' {
+		if i++; s.at(i) == '+' || s.at(i) == '-' {
+			i++
+		}
+		i = s.digits(i)
+	}
+	return i
+}
+
+func (s *scanner) digits(start int) int {
+	i := start
+	for s.at(i)-'0' < 10 {
+		i++
+	}
+	if i == start {
+		return -1
+	}
+	return i
+}
+
+func (s *scanner) text(i int) (end int, escaped bool) {
+	data := s.data
+	for i++; ; {
+		i = skipPlain(data, i)
+		switch c := s.at(i); {
+		case c == '"':
+			return i + 1, escaped
+		case c == '\\':
+			size, valid := escapeAt(data[i:])
+			if size == 0 {
+				return -1, false
+			}
+			if !valid {
+				s.verdict = badUnicode
+			}
+			i, escaped = i+size, true
+		case c >= utf8.RuneSelf:
+			for s.at(i) >= utf8.RuneSelf {
+				_, size := utf8.DecodeRune(data[i:])
+				if size == 1 {
+					s.verdict = badUnicode
+				}
+				i += size
+			}
+		default:
+			return -1, false
+		}
+	}
+}
+
+// escapeAt measures the escape sequence that b starts with: 0 if it is
+// malformed, and not valid if it is a lone surrogate.
+func escapeAt(b []byte) (size int, valid bool) {
+	if len(b) < 2 {
+		return 0, false
+	}
+	if unescaped[b[1]] != 0 {
+		return 2, true
+	}
+	r := hexEscape(b)
+	switch {
+	case r < 0:
+		return 0, false
+	case !utf16.IsSurrogate(r):
+		return 6, true
+	case utf16.DecodeRune(r, hexEscape(b[6:])) != utf8.RuneError:
+		return 12, true
+	}
+	return 6, false
+}
+
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// hexEscape reads the \uXXXX that b starts with, or returns -1.
+func hexEscape(b []byte) rune {
+	if len(b) < 6 || b[0] != '\\' || b[1] != 'u' {
+		return -1
+	}
+	var r rune
+	for _, c := range b[2:6] {
+		switch {
+		case c-'0' < 10:
+			r = r<<4 | rune(c-'0')
+		case c|0x20-'a' < 6:
+			r = r<<4 | rune(c|0x20-'a'+10)
+		default:
+			return -1
+		}
+	}
+	return r
+}
+
+// skipPlain returns the offset of the first quote, backslash, control or
+// non-ASCII byte from i on, looking at eight bytes at a time.
+func skipPlain(data []byte, i int) int {
+	for ; i+8 <= len(data); i += 8 {
+		if at := firstSpecial(binary.LittleEndian.Uint64(data[i:])); at < 8 {
+			return i + at
+		}
+	}
+	for i < len(data) && isPlain(data[i]) {
+		i++
+	}
+	return i
+}
+
+func skipSpace(data []byte, i int) int {
+	for i < len(data) && data[i] <= ' ' && isSpace(data[i]) {
+		i++
+	}
+	return i
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c == '\t' }

@@ -21,7 +21,7 @@ schemas:
 	$(GO) run ./tools/mcpgen fetch
 
 test:
-	$(if $(filter 1,$(RACE)),$(GO) test -race,CGO_ENABLED=0 $(GO) test) ./...
+	$(GO) test $(if $(filter 1,$(RACE)),-race) ./...
 
 lint:
 	$(if $(LINT),,GOBIN="$(CURDIR)/bin" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION))

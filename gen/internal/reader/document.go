@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/atombender/go-jsonschema/pkg/schemas"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v5"
@@ -53,8 +54,17 @@ func decode(text []byte) (node, error) {
 	return root, err
 }
 
+// parse encodes the document anew, since the parser takes a count as 100 but not as 1e2.
+func parse(root node) (*schemas.Schema, error) {
+	text, err := json.Marshal(root.value)
+	if err != nil {
+		return nil, err
+	}
+	return schemas.FromJSONReader(bytes.NewReader(text))
+}
+
 // checkMetaSchema checks that the document is a JSON Schema of its own draft.
-func checkMetaSchema(root node) error {
+func checkMetaSchema(root, defs node) error {
 	draft := jsonschema.Draft2020.URL()
 	if root.has("$schema") {
 		draft, _ = root.child("$schema").value.(string)
@@ -72,11 +82,21 @@ func checkMetaSchema(root node) error {
 	if err != nil {
 		return root.child("$schema").errorf("%v", err)
 	}
-	err = meta.Validate(root.value)
+	// Draft-07 does not look into $defs by itself.
+	for _, name := range defs.keys() {
+		if err := validate(meta, defs.child(name)); err != nil {
+			return err
+		}
+	}
+	return validate(meta, root)
+}
+
+func validate(meta *jsonschema.Schema, schema node) error {
+	err := meta.Validate(schema.value)
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		cause := deepestCause(invalid)
 		pointer, _ := url.PathUnescape(cause.InstanceLocation)
-		return node{pointer: jsontext.Pointer(pointer)}.errorf("not a valid JSON Schema: %s", cause.Message)
+		return node{pointer: schema.pointer + jsontext.Pointer(pointer)}.errorf("not a valid JSON Schema: %s", cause.Message)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"math"
 	"slices"
 
 	"github.com/mcpmill/mcpmill/gen/internal/model"
@@ -14,6 +15,8 @@ var annotations = []string{"$comment", "$schema", "default", "deprecated", "desc
 
 // soleKeywords allow nothing but annotations beside them.
 var soleKeywords = []string{"$ref", "allOf", "anyOf"}
+
+var counts = []string{"minLength", "maxLength", "minItems", "maxItems"}
 
 const (
 	numeric = model.Integer | model.Number
@@ -71,11 +74,14 @@ func checkKeywords(schema node, depth int) error {
 	keywords := slices.DeleteFunc(schema.keys(), func(key string) bool { return slices.Contains(annotations, key) })
 	sole := slices.IndexFunc(keywords, func(key string) bool { return slices.Contains(soleKeywords, key) })
 	for i, key := range keywords {
+		number, _ := schema.child(key).value.(float64)
 		switch {
 		case constraints[key] == 0 && !slices.Contains(soleKeywords, key):
 			return schema.child(key).errorf("unsupported keyword %q", key)
 		case sole >= 0 && i != sole:
 			return schema.child(key).errorf("unsupported keyword %q beside %q", key, keywords[sole])
+		case slices.Contains(counts, key) && number > math.MaxInt32:
+			return schema.child(key).errorf("unsupported count, expected at most %d", math.MaxInt32)
 		}
 	}
 	inner := slices.Concat(schema.child("allOf").elements(), schema.child("anyOf").elements())

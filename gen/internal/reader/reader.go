@@ -3,7 +3,6 @@
 package reader
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/atombender/go-jsonschema/pkg/schemas"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpmill/mcpmill/gen/internal/model"
@@ -44,10 +42,10 @@ func read(data []byte) (map[string]*model.Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkMetaSchema(root); err != nil {
+	if err := checkMetaSchema(root, defs); err != nil {
 		return nil, err
 	}
-	parsed, err := schemas.FromJSONReader(bytes.NewReader(text))
+	parsed, err := parse(root)
 	if err != nil {
 		return nil, err
 	}

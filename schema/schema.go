@@ -1,0 +1,17 @@
+// Package schema holds the generator's inputs: the pins of the official
+// schemas, a model of each revision, and the overlay.
+package schema
+
+import (
+	"embed"
+	"io/fs"
+)
+
+// The directive lives here because this package builds whatever state protocol/ is in.
+//go:generate go run ../tools/mcpgen
+
+//go:embed */model
+var models embed.FS
+
+// Models returns the model of each revision, as the file <revision>/model.
+func Models() fs.FS { return models }

@@ -1,0 +1,94 @@
+package jsonsplit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+)
+
+// The rules that a [Fault] can break.
+const (
+	RuleSyntax = "syntax"
+	RuleDepth  = "depth"
+	RuleSize   = "size"
+)
+
+// Fault says why text is not an acceptable value.
+type Fault struct {
+	Rule, Pointer, Message string
+}
+
+// One judges a value that is already split off, as [Split] would.
+func One(data []byte, maxSize int) Value {
+	var fault *Fault
+	if len(data) > maxSize {
+		fault = sizeFault(maxSize)
+	} else {
+		fault, _ = check(data)
+	}
+	if fault != nil {
+		return Value{Data: data[:min(len(data), headSize)], Fault: fault}
+	}
+	return Value{Data: rawjson.Trim(data)}
+}
+
+func syntaxFault(message string) *Fault { return &Fault{Rule: RuleSyntax, Message: message} }
+
+func sizeFault(limit int) *Fault {
+	size := fmt.Sprintf("%d bytes", limit)
+	if limit%(1<<20) == 0 {
+		size = fmt.Sprintf("%d MiB", limit>>20)
+	}
+	return &Fault{Rule: RuleSize, Message: "the message is larger than the limit of " + size}
+}
+
+// check returns the first fault in data, and its offset.
+func check(data []byte) (*Fault, int) {
+	err, ok := errors.AsType[*rawjson.Error](rawjson.Check(data))
+	if !ok {
+		return nil, 0
+	}
+	fault := &Fault{Rule: RuleSyntax, Pointer: err.Pointer, Message: err.Reason}
+	if err.TooDeep {
+		fault.Rule = RuleDepth
+	}
+	return fault, min(err.Offset, len(data))
+}
+
+// checkAt is check for text that starts at that line, after column bytes.
+func checkAt(text []byte, line, column int) *Fault {
+	fault, offset := check(text)
+	if fault != nil {
+		fault.Message += position(text[:offset], line, column)
+	}
+	return fault
+}
+
+// position tells where the text ends, with the column in bytes.
+func position(text []byte, line, column int) string {
+	if last := bytes.LastIndexByte(text, '\n'); last >= 0 {
+		line += bytes.Count(text, []byte("\n"))
+		column, text = 0, text[last+1:]
+	}
+	return fmt.Sprintf(" (line %d, column %d)", line, column+len(text)+1)
+}
+
+// brokenFault explains text that sc gave up on, or that the input ends in.
+func brokenFault(text []byte, sc *scanner, line, column int) *Fault {
+	fault, offset := check(text)
+	// An escape sequence that is cut off is blamed on its backslash.
+	const longestEscape = len(`\ud83d\ude00`)
+	atEnd := len(rawjson.Trim(text[offset:])) == 0 || sc.inString && len(text)-offset < longestEscape
+	switch {
+	case fault != nil && !atEnd:
+		fault.Message += position(text[:offset], line, column)
+		return fault
+	case sc.inString:
+		return syntaxFault("a string is not closed at the end of its line" + position(text, line, column))
+	case sc.state == broken:
+		return syntaxFault("the JSON is cut off, or lacks a comma, before the next bracket" + position(text, line, column))
+	}
+	return syntaxFault("the JSON is cut off: the input ends before its closing bracket")
+}

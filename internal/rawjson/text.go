@@ -2,6 +2,7 @@ package rawjson
 
 import (
 	"bytes"
+	"encoding/base64"
 	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -102,3 +103,8 @@ func AppendQuoted(dst, text []byte) []byte {
 
 // Quote returns text as a JSON string.
 func Quote(text string) []byte { return AppendString(make([]byte, 0, len(text)+2), text) }
+
+// DecodeBase64 decodes standard Base64, padded or not.
+func DecodeBase64(text []byte) ([]byte, error) {
+	return base64.RawStdEncoding.AppendDecode([]byte{}, bytes.TrimRight(text, "=\r\n"))
+}

@@ -1,0 +1,166 @@
+// Package shape holds the form of the generated tables, and the walker that
+// checks JSON against them.
+package shape
+
+import (
+	"strings"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+)
+
+// Kind is a set of JSON types. The empty set stands for any value.
+type Kind uint8
+
+// The JSON types. Number includes the integers.
+const (
+	Null Kind = 1 << iota
+	Boolean
+	Integer
+	Number
+	String
+	Array
+	Object
+)
+
+// kindAt gives the kinds that a value may be of, by its first byte.
+var kindAt = func() (kinds [256]Kind) {
+	for _, c := range "-0123456789" {
+		kinds[c] = Number | Integer
+	}
+	kinds['n'], kinds['t'], kinds['f'] = Null, Boolean, Boolean
+	kinds['"'], kinds['['], kinds['{'] = String, Array, Object
+	return kinds
+}()
+
+func (k Kind) String() string {
+	var names []string
+	for bit, name := range [...]string{"null", "a boolean", "an integer", "a number", "a string", "an array", "an object"} {
+		if k&(1<<bit) != 0 {
+			names = append(names, name)
+		}
+	}
+	return either(names)
+}
+
+func either(choices []string) string {
+	if last := len(choices) - 1; last > 0 {
+		return strings.Join(choices[:last], ", ") + " or " + choices[last]
+	}
+	return strings.Join(choices, "")
+}
+
+// MaxFields is how many fields an object can have: they are tracked in a bitset.
+const MaxFields = 64
+
+// A Shape constrains a JSON value. The zero Shape allows anything.
+type Shape struct {
+	// Name is the definition that this is, if any. [Table.Link] sets it.
+	Name string
+	// Merged names the merged type, where that is not Name.
+	Merged string
+	// Inline marks a definition that has a name only in Go.
+	Inline bool
+	// Ref stands for another definition until [Table.Link] replaces it.
+	Ref string
+
+	Kind  Kind
+	AnyOf []*Shape
+
+	Const                string // JSON text
+	Enum                 []string
+	Minimum, Maximum     string // JSON numbers
+	MinLength, MaxLength *int
+	MinItems, MaxItems   *int
+
+	Items  *Shape
+	Fields []Field
+	// Values constrains keys that are not Fields. If nil, they are undefined.
+	Values *Shape
+	// Foreign keys belong to other revisions and are undefined despite Values.
+	Foreign []string
+
+	// Essential keys are undefined here, yet the sieve must not drop them.
+	Essential []string
+	// Rewrite names a sieve rule that runs before the value is matched.
+	Rewrite string
+	// Downgrades names the sieve rule for each content kind that a union lacks.
+	// The entry "*" serves the kinds without one.
+	Downgrades map[string]string
+
+	required      uint64 // by index in Fields
+	discriminator string // of a union: the key that tells most members apart
+}
+
+// Field is a named member of an object.
+type Field struct {
+	Name     string
+	Shape    *Shape
+	Required bool
+	// Implied marks a field that the schema leaves out although it is legal.
+	Implied bool
+	// Default is the JSON that the sieve supplies for an absent required field.
+	Default string
+}
+
+// Index returns the position of a key in Fields, or -1.
+func (s *Shape) Index(key []byte) int {
+	for i := range s.Fields {
+		if s.Fields[i].Name == string(key) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Field returns the field of that name, or nil.
+func (s *Shape) Field(name string) *Field {
+	if i := s.Index([]byte(name)); i >= 0 {
+		return &s.Fields[i]
+	}
+	return nil
+}
+
+// Missing returns the required fields that are not in seen. Both are bitsets
+// by index in Fields.
+func (s *Shape) Missing(seen uint64) uint64 { return s.required &^ seen }
+
+// Other returns the shape for a key that is not a field, or nil if the key is
+// undefined.
+func (s *Shape) Other(key []byte) *Shape {
+	if Contains(s.Foreign, key) {
+		return nil
+	}
+	return s.Values
+}
+
+// Admits reports whether a value that starts with this byte is of a right kind.
+func (s *Shape) Admits(first byte) bool { return s.Kind == 0 || s.Kind&kindAt[first] != 0 }
+
+// IsFree reports whether nothing inside a value of the right kind is constrained.
+func (s *Shape) IsFree() bool {
+	return s.Kind == 0 && s.AnyOf == nil ||
+		s.Kind == Object && s.Fields == nil && s.Foreign == nil && s.Values != nil && s.Values.Kind == 0
+}
+
+// AllowsScalar reports whether a value meets Const and Enum.
+func (s *Shape) AllowsScalar(value []byte) bool {
+	switch {
+	case s.Enum != nil:
+		return value[0] == '"' && Contains(s.Enum, rawjson.Unquote(value))
+	case s.Const == "" || s.Const == string(value):
+		return true
+	case value[0] == '"' && s.Const[0] == '"':
+		return string(rawjson.Unquote(value)) == string(rawjson.Unquote([]byte(s.Const)))
+	}
+	return rawjson.IsNumber(value) && rawjson.IsNumber([]byte(s.Const)) && rawjson.CompareNumbers(value, []byte(s.Const)) == 0
+}
+
+// Contains reports whether key is among names.
+func Contains(names []string, key []byte) bool {
+	for _, name := range names {
+		if name == string(key) {
+			return true
+		}
+	}
+	return false
+}

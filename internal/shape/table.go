@@ -1,0 +1,176 @@
+package shape
+
+import (
+	"cmp"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+)
+
+// A Table holds the shapes and methods of one revision, or of the merged types.
+type Table struct {
+	Revision string
+	Defs     map[string]*Shape
+	Methods  map[string]*Method
+	// Errors gives the definition of the error object for each code that has one.
+	Errors map[int64]string
+
+	byMerged map[string][]*Shape
+}
+
+// Method is one row of the method table.
+type Method struct {
+	FromClient, FromServer bool
+	Notification           bool
+	// Embedded marks a request that travels inside a result, never as a message.
+	Embedded bool
+	// Capability is the dotted path of the capability that the method needs.
+	Capability string
+
+	Params         *Shape
+	ParamsRequired bool
+	// Result is the ordinary result; nil for a notification.
+	Result *Shape
+	// Variants are the other results that the method has in any revision.
+	Variants []Variant
+	// ResultTag is the key that names the kind of a result, and OrdinaryTag its
+	// value for Result.
+	ResultTag, OrdinaryTag string
+}
+
+// A Variant is a result other than the ordinary one.
+type Variant struct {
+	// Name is the definition. Shape is nil if this revision lacks the variant.
+	Name  string
+	Shape *Shape
+	// The variant is recognised by its Tag, or else by having Key and none of
+	// what the ordinary result requires.
+	Tag, Key string
+}
+
+// Link resolves references and prepares the shapes for walking.
+func (t *Table) Link() *Table {
+	t.byMerged = map[string][]*Shape{}
+	for name, def := range t.Defs {
+		if def.Ref == "" {
+			def.Name = name
+			merged := cmp.Or(def.Merged, name)
+			t.byMerged[merged] = append(t.byMerged[merged], def)
+		}
+	}
+	linked := map[*Shape]bool{}
+	for name, def := range t.Defs {
+		t.Defs[name] = t.link(def, linked)
+	}
+	for s := range linked {
+		s.discriminator = s.findDiscriminator()
+	}
+	for _, method := range t.Methods {
+		method.Params, method.Result = t.link(method.Params, linked), t.link(method.Result, linked)
+		for i := range method.Variants {
+			method.Variants[i].Shape = t.link(method.Variants[i].Shape, linked)
+		}
+	}
+	return t
+}
+
+func (t *Table) link(s *Shape, linked map[*Shape]bool) *Shape {
+	for s != nil && s.Ref != "" {
+		s = t.Defs[s.Ref]
+	}
+	if s == nil || linked[s] {
+		return s
+	}
+	linked[s] = true
+	s.Items, s.Values = t.link(s.Items, linked), t.link(s.Values, linked)
+	for i := range s.AnyOf {
+		s.AnyOf[i] = t.link(s.AnyOf[i], linked)
+	}
+	for i := range s.Fields {
+		field := &s.Fields[i]
+		field.Shape = t.link(field.Shape, linked)
+		if field.Required {
+			s.required |= 1 << i
+		}
+	}
+	return s
+}
+
+// Defines reports whether this table's counterpart of an object, which may be
+// from another table, has a field of that name.
+func (t *Table) Defines(object *Shape, key string) bool {
+	for _, counterpart := range t.byMerged[cmp.Or(object.Merged, object.Name)] {
+		if counterpart.Field(key) != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// VariantOf tells which kind of result this is: a variant, or nil for the
+// ordinary one. It returns the result's tag if that names no kind.
+func (m *Method) VariantOf(result []byte) (variant *Variant, unknownTag []byte) {
+	var tag []byte
+	if value := rawjson.Get(result, m.ResultTag); len(value) > 0 && value[0] == '"' {
+		if tag = rawjson.Unquote(value); string(tag) != m.OrdinaryTag {
+			unknownTag = value
+		}
+	}
+	for i := range m.Variants {
+		variant := &m.Variants[i]
+		if variant.Tag != "" && variant.Tag == string(tag) ||
+			variant.Key != "" && m.lacksOrdinaryFields(result) && !rawjson.IsAbsent(rawjson.Get(result, variant.Key)) {
+			return variant, nil
+		}
+	}
+	return nil, unknownTag
+}
+
+// ResultShape returns the shape to validate a result against. In a revision
+// without tags, a tag is a stray key like any other.
+func (m *Method) ResultShape(result []byte) (*Shape, *Problem) {
+	tagged := m.Result.Field(m.ResultTag) != nil
+	if !tagged && m.Variants == nil {
+		return m.Result, nil
+	}
+	switch variant, unknownTag := m.VariantOf(result); {
+	case variant != nil && variant.Shape != nil:
+		return variant.Shape, nil
+	case unknownTag != nil && tagged:
+		return nil, m.WrongTag(unknownTag)
+	}
+	return m.Result, nil
+}
+
+// WrongTag says that a result's tag names none of the method's kinds of result.
+func (m *Method) WrongTag(tag []byte) *Problem {
+	expected := Shape{Enum: []string{m.OrdinaryTag}}
+	for _, variant := range m.Variants {
+		if variant.Tag != "" && variant.Shape != nil {
+			expected.Enum = append(expected.Enum, variant.Tag)
+		}
+	}
+	return &Problem{Pointer: rawjson.PointerToken(m.ResultTag), Message: expected.Mismatch(tag)}
+}
+
+func (m *Method) lacksOrdinaryFields(result []byte) bool {
+	c := rawjson.NewCursor(result)
+	if c.Peek() != '{' {
+		return false
+	}
+	c.Enter()
+	for key, ok := c.NextKey(); ok; key, ok = c.NextKey() {
+		if i := m.Result.Index(key); i >= 0 && m.Result.Fields[i].Required && m.Result.Fields[i].Default == "" {
+			return false
+		}
+		c.Value()
+	}
+	return true
+}
+
+// Definition returns what the schema itself defines under a name, or nil.
+func (t *Table) Definition(name string) *Shape {
+	if def := t.Defs[name]; def != nil && !def.Inline {
+		return def
+	}
+	return nil
+}

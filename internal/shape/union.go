@@ -1,0 +1,117 @@
+package shape
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+)
+
+func (s *Shape) findDiscriminator() string {
+	best, counts := "", map[string]int{}
+	for _, member := range s.AnyOf {
+		for _, field := range member.Fields {
+			if field.Shape.Const == "" {
+				continue
+			}
+			// A constant that all members share, as "jsonrpc" is, tells none apart.
+			if slices.ContainsFunc(s.AnyOf, func(other *Shape) bool {
+				twin := other.Field(field.Name)
+				return twin == nil || twin.Shape.Const != field.Shape.Const
+			}) {
+				if counts[field.Name]++; counts[field.Name] > counts[best] {
+					best = field.Name
+				}
+			}
+		}
+	}
+	return best
+}
+
+// Tag returns the value of the union's discriminator in the current value, or nil.
+func (s *Shape) Tag(c rawjson.Cursor) []byte {
+	if s.discriminator == "" {
+		return nil
+	}
+	return c.Get(s.discriminator)
+}
+
+// Pick returns the member of a union that the current value is meant to be, or
+// nil if kind and discriminator rule out all. Where several remain it takes
+// the one with the fewest faults and then the fewest stray keys, and doubtful
+// reports that even that one has faults.
+func (s *Shape) Pick(c rawjson.Cursor, mode Mode) (member *Shape, doubtful bool) {
+	tag := s.Tag(c)
+	if mode == Tolerant && rawjson.IsAbsent(tag) {
+		tag = nil
+	}
+	var best tally
+	contested := false
+	for _, candidate := range s.AnyOf {
+		switch {
+		case !candidate.Admits(c.Peek()) || !candidate.takesTag(s.discriminator, tag):
+		case member == nil:
+			member = candidate
+		default:
+			if !contested {
+				best, contested = try(member, c, mode), true
+			}
+			if score := try(candidate, c, mode); score.beats(best) {
+				member, best = candidate, score
+			}
+		}
+	}
+	return member, best.faults > 0
+}
+
+func (s *Shape) takesTag(discriminator string, tag []byte) bool {
+	field := s.Field(discriminator)
+	switch {
+	case field == nil:
+		return true
+	case tag == nil:
+		return !field.Required
+	}
+	return field.Shape.AllowsScalar(tag)
+}
+
+type tally struct{ faults, undefined, undeclared int }
+
+func (t tally) beats(other tally) bool {
+	return slices.Compare([]int{t.faults, t.undefined, t.undeclared}, []int{other.faults, other.undefined, other.undeclared}) < 0
+}
+
+func try(s *Shape, c rawjson.Cursor, mode Mode) tally {
+	w := walker{Cursor: c, mode: mode}
+	w.value(s, nil)
+	return w.tally
+}
+
+// noMember says why [Shape.Pick] found nothing for a value of the right kind.
+func (s *Shape) noMember(c rawjson.Cursor) (pointer, message string) {
+	var tags []string
+	for _, member := range s.AnyOf {
+		if field := member.Field(s.discriminator); field != nil {
+			for _, tag := range field.Shape.choices() {
+				if !slices.Contains(tags, tag) {
+					tags = append(tags, tag)
+				}
+			}
+		}
+	}
+	if tag := s.Tag(c); tag != nil {
+		return rawjson.PointerToken(s.discriminator), fmt.Sprintf("got %s, expected %s", rawjson.Excerpt(tag), either(tags))
+	}
+	return "", fmt.Sprintf("missing required key %q, expected %s", s.discriminator, either(tags))
+}
+
+func (s *Shape) choices() []string {
+	if s.Const != "" {
+		return []string{s.Const}
+	}
+	var choices []string
+	for _, choice := range s.Enum {
+		choices = append(choices, string(rawjson.Quote(choice)))
+	}
+	return choices
+}

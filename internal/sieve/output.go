@@ -1,0 +1,134 @@
+package sieve
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/shape"
+)
+
+// WrappedOutput is the _meta key that marks a tool or a result whose output
+// was wrapped in an object, under the key "result".
+const WrappedOutput = "io.github.mcpmill/wrappedOutput"
+
+// IsWrapped reports whether a tool or a result carries the mark.
+func IsWrapped(object []byte) bool {
+	return string(rawjson.Get(object, "_meta", WrappedOutput)) == "true"
+}
+
+// setWrapped replaces a member with its wrapped form, and marks the object.
+func setWrapped(object []byte, key string, wrapped []byte) []byte {
+	meta := rawjson.Get(object, "_meta")
+	if !rawjson.IsAbsent(meta) && !rawjson.IsObject(meta) {
+		return object // invalid; matching will say so
+	}
+	return rawjson.Set(rawjson.Set(object, key, wrapped), "_meta", rawjson.Set(meta, WrappedOutput, []byte("true")))
+}
+
+func describesObject(schema []byte) bool {
+	kind := rawjson.Get(schema, "type")
+	return len(kind) > 0 && kind[0] == '"' && string(rawjson.Unquote(kind)) == "object"
+}
+
+func structuredOutput(s *shape.Shape, result, schema []byte) ([]byte, *Refusal) {
+	const key = "structuredContent"
+	field := s.Field(key)
+	if field != nil && field.Shape.Kind != shape.Object {
+		return result, nil
+	}
+	output := rawjson.Get(result, key)
+	if output == nil {
+		return result, nil
+	}
+	bySchema := len(schema) > 0 && !describesObject(schema)
+	switch {
+	case output[0] == 'n' && !bySchema:
+		return result, nil
+	case field == nil:
+		return outputAsText(result, output), nil
+	case rawjson.IsObject(output) && (!bySchema || IsWrapped(result)):
+		return result, nil
+	}
+	return setWrapped(result, key, rawjson.Set(nil, "result", output)), nil
+}
+
+// outputAsText keeps output that is about to be dropped, if nothing else tells of it.
+func outputAsText(result, output []byte) []byte {
+	if content := rawjson.Get(result, "content"); !isEmpty(content) || rawjson.IsObject(content) {
+		return result
+	}
+	if inner := rawjson.Get(output, "result"); inner != nil && IsWrapped(result) {
+		output = inner
+	}
+	return rawjson.Set(result, "content", rawjson.Array(textBlock(nil, output)))
+}
+
+func outputSchema(s *shape.Shape, tool, _ []byte) ([]byte, *Refusal) {
+	const key = "outputSchema"
+	if field := s.Field(key); field == nil || field.Shape.Field("type") == nil {
+		return tool, nil
+	}
+	schema := rawjson.Get(tool, key)
+	if !rawjson.IsObject(schema) || describesObject(schema) {
+		return tool, nil
+	}
+	wrapper := rawjson.Set([]byte(`{"type":"object"}`), "$schema", rawjson.Get(schema, "$schema"))
+	inner := relocate(rawjson.Set(schema, "$schema", nil))
+	wrapper = rawjson.Set(wrapper, "properties", rawjson.Set(nil, "result", inner))
+	return setWrapped(tool, key, rawjson.Set(wrapper, "required", []byte(`["result"]`))), nil
+}
+
+var (
+	// dataKeywords hold instances, in which "$ref" is an ordinary key.
+	dataKeywords = []string{"const", "default", "enum", "examples"}
+	// mapKeywords hold schemas under names that are not keywords.
+	mapKeywords = []string{"$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"}
+)
+
+// relocate adjusts the local references of a schema that moves into the wrapper.
+func relocate(schema []byte) []byte {
+	if rawjson.IsArray(schema) {
+		var schemas [][]byte
+		for element := range rawjson.Elements(schema) {
+			schemas = append(schemas, relocate(element))
+		}
+		return rawjson.Array(schemas...)
+	}
+	if id, _ := rawjson.String(rawjson.Get(schema, "$id")); id != "" && id[0] != '#' {
+		return schema // its references start from itself, wherever it is
+	}
+	return mapMembers(schema, func(keyword string, value []byte) []byte {
+		ref, _ := rawjson.String(value)
+		switch {
+		case (keyword == "$ref" || keyword == "$dynamicRef") && (ref == "#" || strings.HasPrefix(ref, "#/")):
+			return rawjson.Quote("#/properties/result" + ref[1:])
+		case slices.Contains(dataKeywords, keyword):
+			return value
+		case slices.Contains(mapKeywords, keyword):
+			return mapMembers(value, func(_ string, member []byte) []byte { return relocate(member) })
+		}
+		return relocate(value)
+	})
+}
+
+func mapMembers(object []byte, convert func(key string, value []byte) []byte) []byte {
+	if !rawjson.IsObject(object) {
+		return object
+	}
+	out := []byte{'{'}
+	for key, value := range rawjson.Members(object) {
+		out = append(rawjson.AppendKey(out, string(key)), convert(string(key), value)...)
+	}
+	return append(out, '}')
+}
+
+func booleanSchema(_ *shape.Shape, schema, _ []byte) ([]byte, *Refusal) {
+	switch schema[0] {
+	case 't':
+		return []byte(`{}`), nil
+	case 'f':
+		return []byte(`{"not":{}}`), nil
+	}
+	return schema, nil
+}

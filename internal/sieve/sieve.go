@@ -1,0 +1,210 @@
+// Package sieve turns a payload in any revision's vocabulary into one that is
+// exact for a given revision. The tables say where each rule applies; this
+// package says what the rules do.
+package sieve
+
+import (
+	"fmt"
+	"math/bits"
+	"strconv"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/shape"
+)
+
+// A Refusal says why a payload cannot be made exact.
+type Refusal struct {
+	shape.Problem
+	// Unfaithful marks a payload that means something the revision cannot say.
+	// Other refusals are of payloads that are invalid.
+	Unfaithful bool
+}
+
+func invalid(message string) *Refusal { return &Refusal{Problem: shape.Problem{Message: message}} }
+
+func unfaithful(format string, args ...any) *Refusal {
+	return &Refusal{Problem: shape.Problem{Message: fmt.Sprintf(format, args...)}, Unfaithful: true}
+}
+
+func (r *Refusal) under(key string) *Refusal {
+	r.Pointer = rawjson.PointerToken(key) + r.Pointer
+	return r
+}
+
+// Value appends checked JSON to dst, sieved for a shape and without white space.
+func Value(dst []byte, s *shape.Shape, data []byte) ([]byte, *Refusal) {
+	out := sifter{dst: dst}
+	return out.finish(out.whole(s, data))
+}
+
+// Result is [Value] for a method's result, whichever kind of result it is. For
+// a tool's result, outputSchema is the tool's schema if known.
+func Result(dst []byte, method *shape.Method, data, outputSchema []byte) ([]byte, *Refusal) {
+	s := method.Result
+	switch variant, unknownTag := method.VariantOf(data); {
+	case unknownTag != nil:
+		return nil, &Refusal{Problem: *method.WrongTag(unknownTag)}
+	case variant != nil && variant.Shape == nil:
+		return nil, unfaithful("the revision has no %s", variant.Name)
+	case variant != nil:
+		s = variant.Shape
+	}
+	out := sifter{dst: dst, outputSchema: outputSchema}
+	return out.finish(out.whole(s, data))
+}
+
+// Complete returns an object with the defaults for what the shape requires and
+// it lacks. It drops and checks nothing.
+func Complete(s *shape.Shape, object []byte) []byte {
+	for _, field := range s.Fields {
+		if field.Required && field.Default != "" && rawjson.IsAbsent(rawjson.Get(object, field.Name)) {
+			object = rawjson.Set(object, field.Name, []byte(field.Default))
+		}
+	}
+	return object
+}
+
+type sifter struct {
+	dst          []byte
+	outputSchema []byte
+}
+
+func (out *sifter) finish(refusal *Refusal) ([]byte, *Refusal) {
+	if refusal != nil {
+		return nil, refusal
+	}
+	return out.dst, nil
+}
+
+func (out *sifter) whole(s *shape.Shape, data []byte) *Refusal {
+	c := rawjson.NewCursor(data)
+	return out.value(s, &c)
+}
+
+func (out *sifter) value(s *shape.Shape, c *rawjson.Cursor) *Refusal {
+	if s.Rewrite == "" {
+		return out.match(s, c)
+	}
+	rewritten, refusal := rewrite(s, c.Value(), out.outputSchema)
+	if refusal != nil {
+		return refusal
+	}
+	inner := rawjson.NewCursor(rewritten)
+	return out.match(s, &inner)
+}
+
+func (out *sifter) match(s *shape.Shape, c *rawjson.Cursor) *Refusal {
+	switch first := c.Peek(); {
+	case !s.Admits(first):
+		return invalid(s.Mismatch(c.Value()))
+	case s.AnyOf != nil:
+		return out.union(s, c)
+	case s.IsFree():
+		out.dst = c.AppendValue(out.dst)
+		return nil
+	case first == '{':
+		return out.object(s, c)
+	case first == '[':
+		return out.array(s, c)
+	}
+	value := c.Value()
+	if !s.AcceptsScalar(value) {
+		return invalid(s.Mismatch(value))
+	}
+	out.dst = append(out.dst, value...)
+	return nil
+}
+
+func (out *sifter) union(s *shape.Shape, c *rawjson.Cursor) *Refusal {
+	if member, _ := s.Pick(*c, shape.Tolerant); member != nil {
+		return out.value(member, c)
+	}
+	kind, _ := rawjson.String(s.Tag(*c))
+	value := c.Value()
+	if s.Downgrades != nil && kind != "" {
+		var refusal *Refusal
+		if value, refusal = downgrade(s, kind, value); refusal != nil {
+			return refusal
+		}
+		if member, _ := s.Pick(rawjson.NewCursor(value), shape.Tolerant); member != nil {
+			return out.whole(member, value)
+		}
+	}
+	return &Refusal{Problem: *s.Validate(value, shape.Tolerant)}
+}
+
+func (out *sifter) object(s *shape.Shape, c *rawjson.Cursor) *Refusal {
+	var seen uint64
+	out.dst = append(out.dst, '{')
+	c.Enter()
+	for key, ok := c.NextKey(); ok; key, ok = c.NextKey() {
+		var member *shape.Shape
+		if i := s.Index(key); i < 0 {
+			member = s.Other(key)
+		} else if c.Peek() != 'n' || s.Fields[i].Shape.Admits('n') {
+			member, seen = s.Fields[i].Shape, seen|1<<i
+		}
+		if member == nil {
+			if dropped := c.Value(); shape.Contains(s.Essential, key) && !isEmpty(dropped) {
+				return unfaithful("the revision has no %q here, and the rest would mislead without it", string(key)).under(string(key))
+			}
+			continue
+		}
+		out.dst = append(rawjson.AppendQuoted(rawjson.AppendComma(out.dst), key), ':')
+		if refusal := out.value(member, c); refusal != nil {
+			return refusal.under(string(key))
+		}
+	}
+	for missing := s.Missing(seen); missing != 0; missing &= missing - 1 {
+		if refusal := out.supply(&s.Fields[bits.TrailingZeros64(missing)]); refusal != nil {
+			return refusal
+		}
+	}
+	out.dst = append(out.dst, '}')
+	return nil
+}
+
+// supply writes a required field that is absent.
+func (out *sifter) supply(field *shape.Field) *Refusal {
+	value := field.Default
+	switch {
+	case value != "":
+	case field.Shape.Kind == shape.Array:
+		value = "[]"
+	default:
+		return invalid(field.Absence())
+	}
+	out.dst = rawjson.AppendKey(out.dst, field.Name)
+	if value[0] != '{' && value[0] != '[' {
+		out.dst = append(out.dst, value...)
+	} else if refusal := out.whole(field.Shape, []byte(value)); refusal != nil {
+		return refusal.under(field.Name)
+	}
+	return nil
+}
+
+func (out *sifter) array(s *shape.Shape, c *rawjson.Cursor) *Refusal {
+	items := 0
+	out.dst = append(out.dst, '[')
+	for c.Enter(); c.Next(); items++ {
+		out.dst = rawjson.AppendComma(out.dst)
+		if refusal := out.value(s.Items, c); refusal != nil {
+			return refusal.under(strconv.Itoa(items))
+		}
+	}
+	if !s.AcceptsCount(items) {
+		return invalid(s.WrongCount(items))
+	}
+	out.dst = append(out.dst, ']')
+	return nil
+}
+
+// isEmpty reports whether a value is missing, null, or an empty array or object.
+func isEmpty(value []byte) bool {
+	if !rawjson.IsArray(value) && !rawjson.IsObject(value) {
+		return rawjson.IsAbsent(value)
+	}
+	c := rawjson.NewCursor(value)
+	c.Enter()
+	return !c.Next()
+}

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -8,9 +10,9 @@ import (
 // Notes are what the overlay and the merge say about a type. They are never
 // part of a model file.
 type Notes struct {
-	// GoName names the Go type of an inline type, or renames a definition in
-	// the merged API.
-	GoName string
+	// Origin is the JSON pointer, below the definitions, of a type that the
+	// schema writes inline and that has been made a definition.
+	Origin string
 	// GoType is a hand-written type that stands for this one in the merged API.
 	GoType string
 	// Merged is the name of this type's counterpart among the merged types.
@@ -46,4 +48,39 @@ type FieldNotes struct {
 	Default string
 	// Revisions lists the revisions that have a merged field.
 	Revisions []string
+	// Plain and Pointer override whether an optional field is a Go pointer.
+	Plain, Pointer bool
+}
+
+// IsFree reports whether a type is any value, or any object.
+func (t *Type) IsFree() bool {
+	return t.IsAny() || t.Kind == Object && t.Fields == nil && t.Values != nil && t.Values.IsAny()
+}
+
+// NotNull returns the other member of a union with null, or else the type itself.
+func (t *Type) NotNull() *Type {
+	if len(t.AnyOf) == 2 && t.AnyOf[1].Kind == Null {
+		return t.AnyOf[0]
+	}
+	return t
+}
+
+// Kinds returns the JSON types that a value of type t can have.
+func (s *Schema) Kinds(t *Type) Kind {
+	t = s.Resolve(t)
+	kinds := t.Kind
+	for _, member := range t.AnyOf {
+		kinds |= s.Kinds(member)
+	}
+	return kinds
+}
+
+// Errorf returns an error that starts with the schema's file and the pointer
+// of a definition, extended by below.
+func (s *Schema) Errorf(definition, below, format string, args ...any) error {
+	var origin string
+	if def := s.Defs[definition]; def != nil {
+		origin = def.Origin
+	}
+	return fmt.Errorf("schema/%s/schema.json: /$defs%s%s: %w", s.Revision, cmp.Or(origin, "/"+definition), below, fmt.Errorf(format, args...))
 }

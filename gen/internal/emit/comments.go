@@ -1,0 +1,95 @@
+package emit
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/dave/jennifer/jen"
+)
+
+// commentLines wraps paragraphs into line comments. Control characters become
+// spaces, so that no text from a schema can leave its comment.
+func commentLines(paragraphs ...string) (lines []string) {
+	const width = 80
+	for _, paragraph := range paragraphs {
+		words := strings.FieldsFunc(paragraph, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+		if len(words) > 0 && len(lines) > 0 {
+			lines = append(lines, "//")
+		}
+		for i, word := range words {
+			if i == 0 || len(lines[len(lines)-1])+len(word) >= width && !strings.HasPrefix(word, "https:") {
+				lines = append(lines, "//")
+			}
+			lines[len(lines)-1] += " " + word
+		}
+	}
+	return lines
+}
+
+func comment(g *jen.Group, paragraphs ...string) {
+	for _, line := range commentLines(paragraphs...) {
+		g.Comment(line)
+	}
+}
+
+// summary starts a doc comment with the overlay's words for key, if it has any.
+func (e *emitter) summary(goName, key, otherwise string) string {
+	if text := e.overlay.Docs.Summaries[key]; text != nil {
+		otherwise = text.Use()
+	}
+	if otherwise == "" {
+		return ""
+	}
+	return goName + " " + otherwise
+}
+
+func (e *emitter) deprecation(key, revision string) string {
+	for _, entry := range e.overlay.Docs.Deprecated {
+		for _, item := range entry.Of {
+			if entry.Covers(revision) && item.Is(key) {
+				return fmt.Sprintf("Deprecated: As of %s. %s", entry.Since, entry.Note)
+			}
+		}
+	}
+	return ""
+}
+
+func (e *emitter) latest() string { return e.revisions[len(e.revisions)-1].Revision }
+
+// availability says which revisions have something.
+func (e *emitter) availability(revisions []string) string {
+	first, last := revisions[0], revisions[len(revisions)-1]
+	between := 0
+	for _, r := range e.revisions {
+		if first <= r.Revision && r.Revision <= last {
+			between++
+		}
+	}
+	switch {
+	case len(revisions) == len(e.revisions):
+		return "In every revision."
+	case between != len(revisions):
+		return "In " + strings.Join(revisions, ", ") + "."
+	case last == e.latest():
+		return "Since " + first + "."
+	case first == last:
+		return "Only in " + first + "."
+	case first == e.revisions[0].Revision:
+		return "Up to " + last + "."
+	}
+	return "From " + first + " to " + last + "."
+}
+
+// specification links to a definition, or as near to it as the revision's pages allow.
+func (e *emitter) specification(revision, definition string) string {
+	link := "https://modelcontextprotocol.io/specification/" + revision
+	for _, r := range e.revisions {
+		if def := r.Defs[definition]; r.Revision == revision && def != nil && revision >= e.overlay.Docs.SchemaPageSince {
+			top, _, _ := strings.Cut(strings.TrimPrefix(def.Origin, "/"), "/")
+			return link + "/schema#" + strings.ToLower(cmp.Or(top, definition))
+		}
+	}
+	return link
+}

@@ -1,0 +1,103 @@
+package emit
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/gen/internal/goapi"
+	"github.com/mcpmill/mcpmill/gen/internal/goname"
+	"github.com/mcpmill/mcpmill/gen/internal/merge"
+	"github.com/mcpmill/mcpmill/gen/internal/resolve"
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+)
+
+// mergeCompatibly merges the revisions, and makes sure that each one after the
+// baseline only adds to the Go API.
+func (e *emitter) mergeCompatibly() error {
+	var promised []goapi.Item
+	for i, revision := range e.revisions {
+		if revision.Revision < e.overlay.Merged.Baseline && i < len(e.revisions)-1 {
+			continue
+		}
+		merged, err := merge.Merge(e.revisions[:i+1], e.overlay)
+		if err != nil {
+			return err
+		}
+		items := mergedItems(merged)
+		if err := keepsPromises(revision, promised, items); err != nil {
+			return err
+		}
+		e.merged, promised = merged, items
+	}
+	return nil
+}
+
+func mergedItems(m *merge.Merged) []goapi.Item {
+	api := goapi.Package{Schema: m.Schema}
+	items := goapi.Items(api.Decls())
+	for _, name := range slices.Sorted(maps.Keys(m.Methods)) {
+		items = append(items, goapi.Item{Name: goname.Exported(name), Type: fmt.Sprint("a method of ", methodTypes(api, m.Methods[name]))})
+	}
+	return items
+}
+
+func methodTypes(api goapi.Package, method *merge.Method) []goapi.Expr {
+	if method.Result == nil {
+		return []goapi.Expr{api.Expr(method.Params)}
+	}
+	return []goapi.Expr{api.Expr(method.Params), api.Expr(method.Result)}
+}
+
+func keepsPromises(revision *resolve.Revision, promised, items []goapi.Item) error {
+	now := map[string]string{}
+	for _, item := range items {
+		now[item.Name] = item.Type
+	}
+	var errs []error
+	for _, item := range promised {
+		if goType, kept := now[item.Name]; goType != item.Type {
+			change := "be removed"
+			if kept {
+				change = fmt.Sprintf("change from %s to %s", item.Type, goType)
+			}
+			errs = append(errs, itemError(revision, item,
+				"protocol.%s would %s; the merged API may only grow, so add an entry under \"merged\" in the overlay", item.Name, change))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func itemError(revision *resolve.Revision, item goapi.Item, format string, args ...any) error {
+	var below string
+	if item.Key != "" {
+		below = "/properties" + rawjson.PointerToken(item.Key)
+	}
+	for _, method := range revision.Methods {
+		if item.Definition == "" && goname.Exported(method.Name) == item.Name {
+			item.Definition = method.Definition
+		}
+	}
+	return revision.Errorf(item.Definition, below, format, args...)
+}
+
+// handWritten lists the names in package protocol that no definition may take.
+func handWritten() (items []goapi.Item) {
+	for name := range strings.FieldsSeq("ErrorCode Latest Meta Method MethodInfo Notification ProgressToken RequestID Revision Revisions Rule Traits Violation") {
+		items = append(items, goapi.Item{Name: name, Definition: name})
+	}
+	return items
+}
+
+// checkNames reports Go names that would be declared twice.
+func (e *emitter) checkNames(items []goapi.Item, from []*resolve.Revision) {
+	taken := map[string]bool{"Unknown": true, "Unmarshal": true}
+	for _, item := range items {
+		if taken[item.Name] {
+			e.errs = append(e.errs, itemError(from[len(from)-1], item, "the Go name %s would be declared twice", item.Name))
+		}
+		taken[item.Name] = true
+	}
+}

@@ -1,0 +1,114 @@
+package emit
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dave/jennifer/jen"
+
+	"github.com/mcpmill/mcpmill/gen/internal/goapi"
+	"github.com/mcpmill/mcpmill/gen/internal/goname"
+	"github.com/mcpmill/mcpmill/gen/internal/overlay"
+)
+
+func (e *emitter) methods(f *jen.File) {
+	api := goapi.Package{Schema: e.merged.Schema}
+	for _, name := range slices.Sorted(maps.Keys(e.merged.Methods)) {
+		method, goName := e.merged.Methods[name], goname.Exported(name)
+		comment(f.Group, e.summary(goName, name, "is the method "+strconv.Quote(name)+"."), e.availability(method.Revisions), e.deprecation(name, e.latest()))
+		generic := "Method"
+		if method.Result == nil {
+			generic = "Notification"
+		}
+		f.Var().Id(goName).Op("=").Id(generic).TypesFunc(func(g *jen.Group) {
+			for _, expr := range methodTypes(api, method) {
+				g.Add(goType(expr))
+			}
+		}).Values(jen.Id("name").Op(":").Lit(name)).Line()
+	}
+}
+
+func (e *emitter) revisionList(f *jen.File) {
+	comment(f.Group, "The revisions of the protocol.")
+	f.Const().DefsFunc(func(g *jen.Group) {
+		for _, r := range e.revisions {
+			g.Id(goname.Revision(r.Revision)).Id("Revision").Op("=").Lit(r.Revision)
+		}
+	})
+	comment(f.Group, "Traits are what sets revisions apart besides their methods and fields.")
+	f.Type().Id("Traits").StructFunc(func(g *jen.Group) {
+		for _, trait := range e.overlay.Traits {
+			comment(g, trait.Name.Use()+" "+trait.Doc)
+			g.Id(trait.Name.Text).Id(e.traitType(trait))
+		}
+	}).Line()
+	f.Var().Id("revisions").Op("=").Index(jen.Op("...")).Id("revisionRow").CustomFunc(lines, func(g *jen.Group) {
+		for _, r := range e.revisions {
+			var traits literal
+			for _, trait := range e.overlay.Traits {
+				traits.add(trait.Name.Text, jen.Id(trait.At(r.Revision)))
+			}
+			name := goname.Revision(r.Revision)
+			g.Values(jen.Id(name), jen.Qual(tablesPkg, name), jen.Id("Traits").Custom(lines, traits...))
+		}
+	})
+}
+
+func (e *emitter) traitType(trait overlay.Trait) string {
+	kinds := map[string]bool{}
+	for _, r := range e.revisions {
+		switch value := trait.At(r.Revision); {
+		case value == "true" || value == "false":
+			kinds["bool"] = true
+		case slices.ContainsFunc(e.codes(), func(code overlay.Code) bool { return code.Name == value }):
+			kinds["ErrorCode"] = true
+		default:
+			e.errs = append(e.errs, trait.Name.Errorf("at %s the value is %q, expected true, false or the name of a code", r.Revision, value))
+		}
+	}
+	if len(kinds) > 1 {
+		e.errs = append(e.errs, trait.Name.Errorf("the values mix booleans and codes"))
+	}
+	return strings.Join(slices.Collect(maps.Keys(kinds)), "")
+}
+
+// codes lists the overlay's error codes, and then those that only a schema has.
+func (e *emitter) codes() []overlay.Code {
+	codes := slices.Clone(e.overlay.Codes)
+	for _, r := range e.revisions {
+		definitions := r.Errors()
+		for _, code := range slices.Sorted(maps.Keys(definitions)) {
+			if !slices.ContainsFunc(codes, func(known overlay.Code) bool { return known.Code == code }) {
+				name := strings.TrimSuffix(strings.TrimSuffix(definitions[code], "Body"), "Error")
+				codes = append(codes, overlay.Code{Name: "Code" + goname.Exported(name), Code: code, Doc: "is an error code since " + r.Revision + "."})
+			}
+		}
+	}
+	return codes
+}
+
+func (e *emitter) constants(f *jen.File) {
+	comment(f.Group, "The error codes of JSON-RPC and MCP.")
+	f.Const().DefsFunc(func(g *jen.Group) {
+		for _, code := range e.codes() {
+			comment(g, code.Name+" "+code.Doc)
+			g.Id(code.Name).Id("ErrorCode").Op("=").Lit(code.Code)
+		}
+	})
+	keys := slices.Clone(e.overlay.MetaKeys)
+	for _, r := range e.revisions {
+		for _, meta := range overlay.Select(r.Schema, "*/_meta") {
+			for _, field := range r.Resolve(meta.Type).Fields {
+				keys = append(keys, field.Name)
+			}
+		}
+	}
+	comment(f.Group, "The keys of [Meta] that the specification reserves.")
+	f.Const().DefsFunc(func(g *jen.Group) {
+		for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+			g.Id("Meta" + goname.Field(key)).Op("=").Lit(key)
+		}
+	})
+}

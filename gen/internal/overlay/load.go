@@ -1,0 +1,147 @@
+package overlay
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+)
+
+const folder = "schema/overlay/"
+
+// A Word is a string of the overlay that must find a use, or be reported as stale.
+type Word struct {
+	Text     string
+	location string // file and pointer
+	used     bool
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (w *Word) UnmarshalText(text []byte) error {
+	w.Text = string(text)
+	return nil
+}
+
+// Use returns the text and notes that it was needed.
+func (w *Word) Use() string {
+	w.used = true
+	return w.Text
+}
+
+// Is reports whether the word has this text, and if so notes that it was needed.
+func (w *Word) Is(text string) bool { return w != nil && w.Text == text && w.Use() == text }
+
+// Errorf returns an error that starts with the word's file and pointer.
+func (w *Word) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s: %w", w.location, fmt.Errorf(format, args...))
+}
+
+// Load reads the YAML files at the root of dir.
+func Load(dir fs.FS) (*Overlay, error) {
+	files, err := fs.Glob(dir, "*.yaml")
+	if err != nil {
+		return nil, err
+	}
+	o := &Overlay{files: map[string]string{}}
+	for _, file := range files {
+		if err := o.read(dir, file); err != nil {
+			return nil, fmt.Errorf("%s%s: %w", folder, file, err)
+		}
+	}
+	if o.Merged.Baseline == "" {
+		return nil, fmt.Errorf("%s: /merged/baseline: missing from every file", folder)
+	}
+	return o, o.locate(reflect.ValueOf(o).Elem(), "")
+}
+
+func (o *Overlay) read(dir fs.FS, file string) error {
+	data, err := fs.ReadFile(dir, file)
+	if err != nil {
+		return err
+	}
+	data = []byte(strings.TrimPrefix(string(data), "\ufeff"))
+	var sections map[string]any
+	if err := yaml.Unmarshal(data, &sections); err != nil || len(sections) == 0 {
+		return err
+	}
+	for _, section := range slices.Sorted(maps.Keys(sections)) {
+		if other, ok := o.files[section]; ok {
+			return fmt.Errorf("/%s: the section stands in %s already", section, other)
+		}
+		o.files[section] = folder + file
+	}
+	return yaml.UnmarshalWithOptions(data, o, yaml.Strict())
+}
+
+// locate tells every Word under v where it stands.
+func (o *Overlay) locate(v reflect.Value, pointer string) error {
+	var errs []error
+	switch v.Kind() {
+	case reflect.Pointer:
+		if word, ok := v.Interface().(*Word); ok && word != nil {
+			word.location, o.words = o.location(pointer), append(o.words, word)
+		}
+	case reflect.Slice:
+		for i := range v.Len() {
+			if v.Index(i).IsZero() {
+				return fmt.Errorf("%s/%d: empty entry", o.location(pointer), i)
+			}
+			errs = append(errs, o.locate(v.Index(i), pointer+"/"+strconv.Itoa(i)))
+		}
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			errs = append(errs, o.locate(value, pointer+rawjson.PointerToken(key.String())))
+		}
+	case reflect.Struct:
+		if entry, ok := v.Interface().(interface{ lacks() string }); ok && entry.lacks() != "" {
+			return fmt.Errorf("%s: the entry needs %q", o.location(pointer), entry.lacks())
+		}
+		for field, value := range v.Fields() {
+			if key := field.Tag.Get("yaml"); field.Anonymous {
+				errs = append(errs, o.locate(value, pointer))
+			} else if key != "" {
+				errs = append(errs, o.locate(value, pointer+"/"+key))
+			}
+		}
+	default:
+	}
+	return errors.Join(errs...)
+}
+
+func (o *Overlay) location(pointer string) string {
+	section, _, _ := strings.Cut(pointer[1:], "/")
+	return o.files[section] + ": " + pointer
+}
+
+func lacking(key string, absent bool) string {
+	if absent {
+		return key
+	}
+	return ""
+}
+
+func (p Places) lacks() string  { return lacking("at", len(p.At) == 0) }
+func (r Rename) lacks() string  { return lacking("from", r.From == nil) }
+func (m Method) lacks() string  { return lacking("name", m.Name == nil) }
+func (t Trait) lacks() string   { return lacking("name", t.Name == nil) }
+func (v Variant) lacks() string { return lacking("definition", v.Definition == nil) }
+
+// Stale reports the entries that found no use in any revision.
+func (o *Overlay) Stale() error {
+	var errs []error
+	slices.SortStableFunc(o.words, func(a, b *Word) int { return strings.Compare(a.location, b.location) })
+	for _, word := range o.words {
+		if !word.used {
+			errs = append(errs, word.Errorf("stale entry: %q applies to nothing in its revisions; correct or remove it", word.Text))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,166 @@
+// Package overlay reads what the JSON Schemas get wrong or cannot say, and
+// keeps track of which entries were needed.
+package overlay
+
+// Overlay is the content of all overlay files. Each section stands in one file.
+type Overlay struct {
+	Repairs  []Repair    `yaml:"repairs"`
+	Names    []Name      `yaml:"names"`
+	Sieve    []SieveRule `yaml:"sieve"`
+	Merged   Merged      `yaml:"merged"`
+	Methods  []Method    `yaml:"methods"`
+	Results  Results     `yaml:"results"`
+	Traits   []Trait     `yaml:"traits"`
+	Codes    []Code      `yaml:"codes"`
+	MetaKeys []string    `yaml:"metaKeys"`
+	Docs     Docs        `yaml:"docs"`
+
+	files map[string]string // by section
+	words []*Word
+}
+
+// Span limits an entry to some revisions. Both ends are inclusive and optional,
+// so that a new revision inherits whatever has no end.
+type Span struct {
+	Since string `yaml:"since"`
+	Until string `yaml:"until"`
+}
+
+// Covers reports whether the entry holds at a revision.
+func (s Span) Covers(revision string) bool {
+	return s.Since <= revision && (s.Until == "" || revision <= s.Until)
+}
+
+// Places says where an entry applies, and why.
+type Places struct {
+	Span `yaml:",inline"`
+	Why  string  `yaml:"why"`
+	At   []*Word `yaml:"at"`
+}
+
+// A Repair changes what a schema says. It does one of four things.
+type Repair struct {
+	Places `yaml:",inline"`
+	// Type replaces a type whose line in the model reads as Was.
+	Was  string `yaml:"was"`
+	Type string `yaml:"type"`
+	// Inherit is the place of a field that the objects have although they do not say so.
+	Inherit string `yaml:"inherit"`
+	// Open lets objects hold any other key.
+	Open bool `yaml:"open"`
+	// OpenSet is Open for an object and those inside it, except for the keys
+	// of other revisions.
+	OpenSet *OpenSet `yaml:"openSet"`
+}
+
+// OpenSet adjusts which keys count as belonging to other revisions.
+type OpenSet struct {
+	Passes  []string `yaml:"passes"`
+	Foreign []string `yaml:"foreign"`
+}
+
+// Name names inline types.
+type Name struct {
+	Places `yaml:",inline"`
+	Name   string `yaml:"name"`
+}
+
+// SieveRule tells the sieve what to do at some places.
+type SieveRule struct {
+	Places     `yaml:",inline"`
+	Default    string            `yaml:"default"`
+	Rewrite    string            `yaml:"rewrite"`
+	Essential  []string          `yaml:"essential"`
+	Downgrades map[string]string `yaml:"downgrades"`
+}
+
+// Merged shapes the merged API.
+type Merged struct {
+	Baseline string      `yaml:"baseline"`
+	Roots    []*Word     `yaml:"roots"`
+	Renames  []Rename    `yaml:"renames"`
+	Types    []GoType    `yaml:"types"`
+	Fields   []FieldForm `yaml:"fields"`
+}
+
+// Rename gives a definition another name among the merged types.
+type Rename struct {
+	Span `yaml:",inline"`
+	Why  string `yaml:"why"`
+	From *Word  `yaml:"from"`
+	To   string `yaml:"to"`
+}
+
+// GoType puts a hand-written type in the place of generated ones.
+type GoType struct {
+	Places `yaml:",inline"`
+	GoType string `yaml:"goType"`
+}
+
+// FieldForm decides whether merged fields are pointers.
+type FieldForm struct {
+	Places  `yaml:",inline"`
+	Plain   bool `yaml:"plain"`
+	Pointer bool `yaml:"pointer"`
+}
+
+// Method adds to a row of the method table.
+type Method struct {
+	Name       *Word `yaml:"name"`
+	Result     *Word `yaml:"result"`
+	Capability *Word `yaml:"capability"`
+}
+
+// Results says how the kinds of result are told apart.
+type Results struct {
+	Tag      string    `yaml:"tag"`
+	Ordinary string    `yaml:"ordinary"`
+	Variants []Variant `yaml:"variants"`
+}
+
+// Variant is a result other than the ordinary one.
+type Variant struct {
+	Definition *Word  `yaml:"definition"`
+	Param      string `yaml:"param"`
+	Tag        string `yaml:"tag"`
+	Key        string `yaml:"key"`
+}
+
+// Trait is a property of revisions. Its values are booleans or names of codes.
+type Trait struct {
+	Name   *Word             `yaml:"name"`
+	Doc    string            `yaml:"doc"`
+	Values map[string]string `yaml:"values"`
+}
+
+// At returns the value that holds at a revision.
+func (t Trait) At(revision string) string {
+	var from string
+	for since := range t.Values {
+		if from < since && since <= revision {
+			from = since
+		}
+	}
+	return t.Values[from]
+}
+
+// Code is a JSON-RPC error code.
+type Code struct {
+	Name string `yaml:"name"`
+	Code int    `yaml:"code"`
+	Doc  string `yaml:"doc"`
+}
+
+// Docs holds the text of doc comments.
+type Docs struct {
+	SchemaPageSince string           `yaml:"schemaPageSince"`
+	Deprecated      []Deprecation    `yaml:"deprecated"`
+	Summaries       map[string]*Word `yaml:"summaries"`
+}
+
+// Deprecation marks types, fields and methods.
+type Deprecation struct {
+	Span `yaml:",inline"`
+	Note string  `yaml:"note"`
+	Of   []*Word `yaml:"of"`
+}

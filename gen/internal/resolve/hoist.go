@@ -1,0 +1,190 @@
+package resolve
+
+import (
+	"cmp"
+	"errors"
+	"math/bits"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/gen/internal/goname"
+	"github.com/mcpmill/mcpmill/gen/internal/model"
+	"github.com/mcpmill/mcpmill/gen/internal/overlay"
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/shape"
+)
+
+// A hoister turns the inline types that Go must name into definitions.
+type hoister struct {
+	*model.Schema
+	names []overlay.Name
+	done  map[string]bool
+	errs  []error
+}
+
+// A site is where a type stands: as a selector, as a JSON pointer below the
+// definitions, and as the name it gets unless the overlay has one.
+type site struct{ selector, pointer, name string }
+
+func (s site) step(selector, pointer, suffix string) site {
+	if strings.HasSuffix(s.name, suffix) {
+		suffix = "Body" // spares the error of an error the name ErrorError
+	}
+	return site{s.selector + selector, s.pointer + pointer, s.name + suffix}
+}
+
+func (r *Revision) hoist(o *overlay.Overlay) error {
+	h := hoister{Schema: r.Schema, names: o.Names, done: map[string]bool{}}
+	for _, name := range r.Names() {
+		h.reuseLists(r.Defs[name])
+	}
+	for _, name := range r.Names() {
+		h.definition(name)
+	}
+	return errors.Join(h.errs...)
+}
+
+// reuseLists makes a union refer to a definition that it repeats inline.
+func (h *hoister) reuseLists(union *model.Type) {
+	for _, member := range union.AnyOf {
+		for _, name := range h.Names() {
+			if member.Kind == model.Array && reflect.DeepEqual(member, h.Defs[name]) {
+				*member = model.Type{Ref: name}
+			}
+		}
+	}
+}
+
+func (h *hoister) definition(name string) {
+	if !h.done[name] {
+		h.done[name] = true
+		h.inside(h.Defs[name], site{name, "/" + name, name})
+	}
+}
+
+// inside hoists what stands within t.
+func (h *hoister) inside(t *model.Type, at site) {
+	if len(t.Fields) > shape.MaxFields {
+		h.errs = append(h.errs, h.Errorf(at.pointer[1:], "", "more than %d properties are not supported", shape.MaxFields))
+	}
+	if isUnion(t) {
+		h.union(t, at)
+		return
+	}
+	for _, field := range t.Fields {
+		token := rawjson.PointerToken(field.Name)
+		h.inline(field.Type, at.step(token, "/properties"+token, goname.Field(field.Name)))
+	}
+	h.inline(t.Items, at.step("/[]", "/items", "Item"))
+	h.inline(t.Values, at.step("/{}", "/additionalProperties", "Value"))
+}
+
+func isUnion(t *model.Type) bool {
+	return t.AnyOf != nil || bits.OnesCount8(uint8(t.Kind&^model.Null)) > 1
+}
+
+func (h *hoister) inline(t *model.Type, at site) {
+	switch {
+	case t == nil:
+	case t.NotNull() != t:
+		h.inline(t.NotNull(), at)
+	case isUnion(t) || t.Enum != nil || t.Kind&model.Object != 0 && (t.Fields != nil || t.Values == nil):
+		h.extract(t, at)
+	default:
+		h.inside(t, at)
+	}
+}
+
+// extract moves t into a definition and leaves a reference in its place.
+func (h *hoister) extract(t *model.Type, at site) {
+	name := at.name
+	for _, entry := range h.names {
+		if entry.Names(h.Revision, at.selector) {
+			name = entry.Name
+		}
+	}
+	def := *t
+	h.inside(&def, site{name, at.pointer, name})
+	*t = model.Type{Ref: name}
+	if existing := h.Defs[name]; existing == nil {
+		def.Origin, h.Defs[name], h.done[name] = at.pointer, &def, true
+	} else if h.definition(name); !alike(existing, &def) {
+		h.errs = append(h.errs, h.Errorf(at.pointer[1:], "",
+			"the name %s is taken by a different type; give %q a name of its own under \"names\" in the overlay", name, at.selector))
+	}
+}
+
+func alike(a, b *model.Type) bool {
+	a, b = a.Clone(), b.Clone()
+	a.Origin = b.Origin
+	for _, field := range slices.Concat(a.Fields, b.Fields) {
+		field.Implied = false
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+var memberSuffixes = map[model.Kind]string{
+	model.Boolean: "Bool", model.Integer: "Integer", model.Number: "Number", model.String: "String", model.Array: "List",
+}
+
+// union leaves t as a list of references to types that are not unions
+// themselves, or as such a union paired with null.
+func (h *hoister) union(t *model.Type, at site) {
+	members := h.members(t)
+	if slices.ContainsFunc(members, func(member *model.Type) bool { return h.Resolve(member).IsAny() }) {
+		*t = model.Type{}
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(members), func(member *model.Type) bool { return h.Resolve(member).Kind == model.Null })
+	if len(others) < len(members) && len(others) > 0 {
+		rest := &model.Type{AnyOf: others}
+		if len(others) == 1 {
+			rest = others[0]
+		}
+		h.inline(rest, at.step("/|", "", "Value"))
+		*t = model.Type{AnyOf: []*model.Type{rest, {Kind: model.Null}}}
+		return
+	}
+	*t = model.Type{}
+	taken := map[string]int{}
+	for i, member := range members {
+		if member.Ref == "" {
+			suffix := cmp.Or(memberSuffixes[member.Kind], "Object")
+			if taken[suffix]++; taken[suffix] > 1 {
+				suffix += strconv.Itoa(taken[suffix])
+			}
+			h.extract(member, site{at.selector + "/|", at.pointer + "/anyOf/" + strconv.Itoa(i), at.name + suffix})
+		}
+		if !slices.ContainsFunc(t.AnyOf, func(other *model.Type) bool { return other.Ref == member.Ref }) {
+			t.AnyOf = append(t.AnyOf, member)
+		}
+	}
+}
+
+// members takes a union apart, along with the unions that it refers to.
+func (h *hoister) members(t *model.Type) (members []*model.Type) {
+	switch def := h.Defs[t.Ref]; {
+	case def != nil:
+		if h.definition(t.Ref); def.Ref != "" || def.AnyOf != nil {
+			return h.members(def.Clone())
+		}
+		return []*model.Type{t}
+	case t.AnyOf != nil:
+		for _, member := range t.AnyOf {
+			members = append(members, h.members(member)...)
+		}
+	case bits.OnesCount8(uint8(t.Kind)) > 1:
+		for kind := model.Null; kind <= model.Object; kind <<= 1 {
+			if t.Kind&kind != 0 && (kind != model.Integer || t.Kind&model.Number == 0) {
+				member := t.Clone()
+				member.Kind = kind
+				members = append(members, member)
+			}
+		}
+	default:
+		members = append(members, t)
+	}
+	return members
+}

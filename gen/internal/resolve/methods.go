@@ -1,0 +1,101 @@
+package resolve
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/gen/internal/model"
+	"github.com/mcpmill/mcpmill/gen/internal/overlay"
+)
+
+// Method is a row of the method table.
+type Method struct {
+	model.Method
+	Params         *model.Type
+	ParamsRequired bool
+	Result         string   // empty for a notification
+	Variants       []string // the definitions of its other results
+	Capability     string
+}
+
+func (r *Revision) linkMethods(o *overlay.Overlay) error {
+	methods, err := r.Schema.Methods()
+	if err != nil {
+		return fmt.Errorf("schema/%s/schema.json: /$defs/%w", r.Revision, err)
+	}
+	for _, declared := range methods {
+		method := Method{Method: declared, Params: &model.Type{Kind: model.Object, Values: &model.Type{}}}
+		if params := r.Defs[method.Definition].Field("params"); params != nil {
+			method.Params, method.ParamsRequired = params.Type, params.Required
+		}
+		if !method.Notification {
+			method.Result = strings.TrimSuffix(method.Definition, "Request") + "Result"
+			method.Variants = r.variants(method.Params, o.Results.Variants)
+		}
+		for _, entry := range o.Methods {
+			if entry.Name.Is(method.Name) {
+				r.amend(&method, entry)
+			}
+		}
+		if !method.Notification && r.Defs[method.Result] == nil {
+			return r.Errorf(method.Definition, "", "there is no %s; give the result of %q under \"methods\" in the overlay", method.Result, method.Name)
+		}
+		r.Methods = append(r.Methods, method)
+	}
+	return nil
+}
+
+func (r *Revision) amend(method *Method, entry overlay.Method) {
+	if entry.Result != nil && r.Defs[entry.Result.Text] != nil {
+		method.Result = entry.Result.Use()
+	}
+	if entry.Capability == nil {
+		return
+	}
+	for _, side := range []string{"ClientCapabilities", "ServerCapabilities"} {
+		t := r.Defs[side]
+		for key := range strings.SplitSeq(entry.Capability.Text, ".") {
+			field := r.Schema.Resolve(t).Field(key)
+			if t = nil; field != nil {
+				t = field.Type
+			}
+		}
+		if t != nil {
+			method.Capability = entry.Capability.Use()
+		}
+	}
+}
+
+func (r *Revision) variants(params *model.Type, entries []overlay.Variant) (names []string) {
+	params = r.Schema.Resolve(params)
+	for _, entry := range entries {
+		asks := func(t *model.Type) bool { return r.Schema.Resolve(t).Field(entry.Param) != nil }
+		if r.Defs[entry.Definition.Text] != nil && (asks(params) || slices.ContainsFunc(params.AnyOf, asks)) {
+			names = append(names, entry.Definition.Use())
+		}
+	}
+	return names
+}
+
+// Method returns the row of that name, or nil.
+func (r *Revision) Method(name string) *Method {
+	if i := slices.IndexFunc(r.Methods, func(m Method) bool { return m.Name == name }); i >= 0 {
+		return &r.Methods[i]
+	}
+	return nil
+}
+
+// Errors gives the definition of the error object for each code that has one.
+func (r *Revision) Errors() map[int]string {
+	definitions := map[int]string{}
+	for _, name := range r.Names() {
+		if field := r.Defs[name].Field("code"); field != nil && r.Defs[name].Field("message") != nil {
+			if code, err := strconv.Atoi(field.Type.Const); err == nil {
+				definitions[code] = name
+			}
+		}
+	}
+	return definitions
+}

@@ -1,0 +1,92 @@
+package protocol
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/internal/shape"
+	"github.com/mcpmill/mcpmill/internal/trusted"
+)
+
+// A Revision of the protocol is named by its date. One that this package does
+// not know has no traits, methods or definitions.
+type Revision string
+
+type revisionRow struct {
+	revision Revision
+	table    func() *shape.Table
+	traits   Traits
+}
+
+func init() {
+	trusted.Types = types
+	trusted.Table = func(revision string) *shape.Table { return Revision(revision).table() }
+}
+
+// Revisions lists the known revisions, oldest first.
+func Revisions() []Revision {
+	list := make([]Revision, len(revisions))
+	for i, row := range revisions {
+		list[i] = row.revision
+	}
+	return list
+}
+
+// Latest returns the newest known revision.
+func Latest() Revision { return revisions[len(revisions)-1].revision }
+
+// ParseRevision returns the known revision of that name.
+func ParseRevision(name string) (Revision, error) {
+	if row := Revision(name).row(); row != nil {
+		return row.revision, nil
+	}
+	return "", fmt.Errorf("unknown revision %q, expected one of %s", name, revisionsWith(func(*shape.Table) bool { return true }))
+}
+
+func (r Revision) row() *revisionRow {
+	for i := len(revisions) - 1; i >= 0; i-- {
+		if revisions[i].revision == r {
+			return &revisions[i]
+		}
+	}
+	return nil
+}
+
+func (r Revision) table() *shape.Table {
+	if row := r.row(); row != nil {
+		return row.table()
+	}
+	return &shape.Table{}
+}
+
+func revisionsWith(has func(*shape.Table) bool) string {
+	var names []string
+	for _, row := range revisions {
+		if has(row.table()) {
+			names = append(names, string(row.revision))
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// Traits returns what sets the revision apart besides its methods and fields.
+func (r Revision) Traits() Traits {
+	if row := r.row(); row != nil {
+		return row.traits
+	}
+	return Traits{}
+}
+
+// Definitions lists the names that the revision's schema defines, in order.
+func (r Revision) Definitions() []string {
+	table := r.table()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(table.Defs)), func(name string) bool { return table.Definition(name) == nil })
+}
+
+// HasField reports whether the revision has a merged type with that JSON key,
+// as in HasField("Tool", "outputSchema").
+func (r Revision) HasField(mergedType, key string) bool {
+	return r.table().Defines(&shape.Shape{Name: mergedType}, key)
+}

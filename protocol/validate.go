@@ -1,0 +1,144 @@
+package protocol
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/shape"
+)
+
+// Validate checks JSON as one of the revision's [Revision.Definitions], exactly
+// as the schema says, with its errata corrected and formats not asserted. It
+// returns the first [*Violation], and allocates nothing for valid input.
+func (r Revision) Validate(definition string, data []byte) error {
+	return r.first(r.asDefinition(definition, data))
+}
+
+// ValidateParams is [Revision.Validate] for the params of a request or
+// notification. Empty params are absent ones.
+func (r Revision) ValidateParams(method string, params []byte) error {
+	return r.first(r.asParams(method, params))
+}
+
+// ValidateResult is [Revision.Validate] for the result of a request. It chooses
+// the definition by the method and the kind of result, which is stricter than
+// the schema's unions.
+func (r Revision) ValidateResult(method string, result []byte) error {
+	return r.first(r.asResult(method, result))
+}
+
+// Check is like [Revision.Validate], but yields every violation, those of
+// [RuleUndefinedKey] included. JSON that yields none is exact.
+func (r Revision) Check(definition string, data []byte) iter.Seq[Violation] {
+	return r.all(r.asDefinition(definition, data))
+}
+
+// CheckParams is [Revision.Check] for what [Revision.ValidateParams] takes.
+func (r Revision) CheckParams(method string, params []byte) iter.Seq[Violation] {
+	return r.all(r.asParams(method, params))
+}
+
+// CheckResult is [Revision.Check] for what [Revision.ValidateResult] takes.
+func (r Revision) CheckResult(method string, result []byte) iter.Seq[Violation] {
+	return r.all(r.asResult(method, result))
+}
+
+// CheckError is [Revision.Check] for the error object of a response. Where the
+// revision defines the error's code, its data is checked too.
+func (r Revision) CheckError(object []byte) iter.Seq[Violation] {
+	if err := rawjson.Check(object); err != nil {
+		return r.all(subject{refused: syntaxViolation(err)})
+	}
+	table := r.table()
+	code, _ := rawjson.Int64(rawjson.Get(object, "code"))
+	name, ok := table.Errors[code]
+	if !ok {
+		name = "Error"
+	}
+	if table.Defs[name] == nil {
+		return r.Check(name, object)
+	}
+	return r.all(subject{shape: table.Defs[name], data: object})
+}
+
+// A subject is checked JSON and the shape to hold it to, or the reason why there is none.
+type subject struct {
+	shape   *shape.Shape
+	mode    shape.Mode
+	data    []byte
+	refused *Violation
+}
+
+func (r Revision) asDefinition(name string, data []byte) subject {
+	s := r.table().Definition(name)
+	if s == nil {
+		return subject{refused: r.undefined(RuleUndefinedType, "type", name, func(t *shape.Table) bool { return t.Definition(name) != nil })}
+	}
+	return subject{s, shape.Literal, data, syntaxViolation(rawjson.Check(data))}
+}
+
+func (r Revision) asParams(method string, params []byte) subject {
+	row, refused := r.methodRow(method)
+	switch {
+	case refused != nil:
+		return subject{refused: refused}
+	case len(params) > 0:
+		return subject{row.Params, shape.Strict, params, syntaxViolation(rawjson.Check(params))}
+	case row.ParamsRequired:
+		return subject{refused: &Violation{Rule: RuleSchema, Message: "missing params, expected an object"}}
+	}
+	return subject{}
+}
+
+func (r Revision) asResult(method string, result []byte) subject {
+	row, refused := r.requestRow(method)
+	if refused == nil {
+		refused = syntaxViolation(rawjson.Check(result))
+	}
+	if refused != nil {
+		return subject{refused: refused}
+	}
+	s, problem := row.ResultShape(result)
+	if problem != nil {
+		return subject{refused: new(r.violation(*problem))}
+	}
+	return subject{shape: s, data: result}
+}
+
+func (r Revision) methodRow(method string) (*shape.Method, *Violation) {
+	if row := r.table().Methods[method]; row != nil {
+		return row, nil
+	}
+	return nil, r.undefined(RuleUndefinedMethod, "method", method, func(t *shape.Table) bool { return t.Methods[method] != nil })
+}
+
+func (r Revision) requestRow(method string) (*shape.Method, *Violation) {
+	row, refused := r.methodRow(method)
+	if refused == nil && row.Notification {
+		return nil, &Violation{Rule: RuleUndefinedMethod, Message: fmt.Sprintf("%q is a notification, which has no result", method)}
+	}
+	return row, refused
+}
+
+func (r Revision) first(s subject) error {
+	if s.refused != nil {
+		return s.refused
+	}
+	if s.shape != nil {
+		if problem := s.shape.Validate(s.data, s.mode); problem != nil {
+			return new(r.violation(*problem))
+		}
+	}
+	return nil
+}
+
+func (r Revision) all(s subject) iter.Seq[Violation] {
+	return func(yield func(Violation) bool) {
+		if s.refused != nil {
+			yield(*s.refused)
+		} else if s.shape != nil {
+			s.shape.Check(s.data, s.mode, func(p shape.Problem) bool { return yield(r.violation(p)) })
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package protocol
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strconv"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+)
+
+// Meta is a _meta object. Its reserved keys are constants of this package, such
+// as [MetaProgressToken].
+type Meta map[string]json.RawMessage
+
+// Get decodes the value of a key into what v points to, and reports whether
+// the key was there and its value fitted.
+func (m Meta) Get(key string, v any) bool {
+	value := rawjson.Trim(m[key])
+	return !rawjson.IsAbsent(value) && json.Unmarshal(value, v) == nil
+}
+
+// With returns a copy in which key has the JSON of value.
+func (m Meta) With(key string, value any) (Meta, error) {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return nil, fmt.Errorf("_meta key %q: %w", key, err)
+	}
+	extended := make(Meta, len(m)+1)
+	maps.Copy(extended, m)
+	extended[key] = data
+	return extended, nil
+}
+
+// A RequestID is a string or an integer of any size. It is comparable, and
+// keeps its type and its digits. The zero value is no id.
+type RequestID struct{ json string }
+
+// A ProgressToken ties progress notifications to a request. It has the form of an id.
+type ProgressToken = RequestID
+
+// StringID returns the id that is this string.
+func StringID(id string) RequestID { return RequestID{string(rawjson.Quote(id))} }
+
+// IntID returns the id that is this integer.
+func IntID(id int64) RequestID { return RequestID{strconv.FormatInt(id, 10)} }
+
+// IsZero reports whether there is no id.
+func (id RequestID) IsZero() bool { return id.json == "" }
+
+// String returns the text of a string id, or the digits of an integer.
+func (id RequestID) String() string {
+	if text, ok := rawjson.String([]byte(id.json)); ok {
+		return text
+	}
+	return id.json
+}
+
+// MarshalJSON implements [json.Marshaler]. No id is null.
+func (id RequestID) MarshalJSON() ([]byte, error) {
+	if id.IsZero() {
+		return []byte("null"), nil
+	}
+	return []byte(id.json), nil
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (id *RequestID) UnmarshalJSON(data []byte) error {
+	data, err := rawjson.Repair(rawjson.Trim(data))
+	switch {
+	case err != nil:
+		return err
+	case rawjson.IsAbsent(data):
+		id.json = ""
+	case data[0] == '"' && bytes.IndexByte(data, '\\') >= 0:
+		*id = StringID(string(rawjson.Unquote(data))) // one spelling, so that equal ids compare equal
+	case data[0] == '"' || rawjson.IsInteger(data):
+		id.json = string(data)
+	default:
+		return fmt.Errorf("got %s, expected a string or an integer", rawjson.Excerpt(data))
+	}
+	return nil
+}
+
+// ErrorCode is the code of an [Error].
+type ErrorCode int64
+
+// Error makes the JSON-RPC error object a Go error.
+func (e *Error) Error() string { return fmt.Sprintf("%s (code %d)", e.Message, e.Code) }

@@ -5,6 +5,7 @@ package jsonsplit
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 
@@ -152,7 +153,7 @@ func (s *splitter) scalar() error {
 		s.in.skipLine()
 		return nil
 	}
-	return s.skipText(syntaxFault("expected a JSON value, found " + rawjson.Excerpt(text)))
+	return s.skipText(syntaxFault(fmt.Sprintf("got the text %q, expected JSON", rawjson.Excerpt(text))))
 }
 
 func (s *splitter) emit(line int, data []byte) error {

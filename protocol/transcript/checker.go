@@ -1,0 +1,260 @@
+// Package transcript checks recorded Model Context Protocol traffic: JSON-RPC
+// messages of both directions, in order.
+//
+// It learns the revision from the handshake or from _meta, pairs responses with
+// requests, and checks each envelope, method, params and result. [Check] takes a
+// whole file. A [Checker] streams, and also takes messages one at a time.
+package transcript
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+
+	"github.com/mcpmill/mcpmill/internal/jsonsplit"
+	"github.com/mcpmill/mcpmill/protocol"
+)
+
+// DefaultMaxMessageSize is the size limit that [WithMaxMessageSize] replaces.
+const DefaultMaxMessageSize = jsonsplit.DefaultMaxSize
+
+// ErrUnknownRevision means that the messages do not name a revision that this
+// package knows. [WithRevision] supplies one.
+var ErrUnknownRevision = errors.New("the revision is unknown")
+
+// Messages that come before the first one to name a revision wait for it, up to
+// these limits.
+const (
+	maxHeld      = 1000
+	maxHeldBytes = 4 << 20
+)
+
+// Sender is the side that sent a message.
+type Sender uint8
+
+// The senders. A recording without direction marks has an unknown one.
+const (
+	UnknownSender Sender = iota
+	Client
+	Server
+)
+
+// Option adjusts a [Checker].
+type Option func(*Checker)
+
+// WithRevision judges the messages at r, whichever revision they name. Only the
+// requests that offer a revision, initialize and server/discover, are still
+// judged at the one they offer.
+func WithRevision(r protocol.Revision) Option {
+	return func(c *Checker) { c.forced = r }
+}
+
+// WithDefinition checks each JSON value as the named definition of the schema,
+// such as "CallToolResult", and not as a message. It needs [WithRevision].
+func WithDefinition(name string) Option {
+	return func(c *Checker) { c.definition = name }
+}
+
+// WithMaxMessageSize sets the size in bytes past which a message is a finding,
+// and is skipped unread.
+func WithMaxMessageSize(size int) Option {
+	return func(c *Checker) { c.maxSize = size }
+}
+
+// Check returns the findings of a transcript. They hold even when an error cut
+// the check short. See [Checker.Read] for the forms that r may have.
+func Check(r io.Reader, options ...Option) ([]Finding, error) {
+	var findings []Finding
+	c, err := NewChecker(func(f Finding) { findings = append(findings, f) }, options...)
+	if err != nil {
+		return nil, err
+	}
+	if err = c.Read(r); err == nil {
+		err = c.Close()
+	}
+	return findings, err
+}
+
+// Checker checks one transcript, which may hold several sessions one after the
+// other. Its memory is bounded. It is not safe for concurrent use.
+type Checker struct {
+	report     func(Finding)
+	forced     protocol.Revision
+	definition string
+	maxSize    int
+
+	session
+	calls     calls
+	held      []input
+	heldBytes int
+	messages  int
+	judgedAt  []protocol.Revision
+	err       error // sticky
+}
+
+type input struct {
+	jsonsplit.Value
+	from Sender
+}
+
+// NewChecker returns a checker that calls report with each finding.
+func NewChecker(report func(Finding), options ...Option) (*Checker, error) {
+	c := &Checker{report: report, maxSize: DefaultMaxMessageSize}
+	for _, option := range options {
+		option(c)
+	}
+	if c.maxSize <= 0 {
+		return nil, fmt.Errorf("the message size limit is %d, and must be positive", c.maxSize)
+	}
+	if c.forced != "" {
+		if _, err := protocol.ParseRevision(string(c.forced)); err != nil {
+			return nil, err
+		}
+	}
+	if c.definition != "" {
+		if err := findDefinition(c.forced, c.definition); err != nil {
+			return nil, err
+		}
+	}
+	c.latest = c.forced
+	return c, nil
+}
+
+// Read checks the messages in r: JSON documents one after the other,
+// pretty-printed or one a line, an array of them, or captured server-sent
+// events, in any Unicode encoding. A broken message is a finding and reading goes
+// on. The error is r's own, or wraps [ErrUnknownRevision].
+func (c *Checker) Read(r io.Reader) error {
+	options := jsonsplit.Options{MaxSize: c.maxSize, Lists: c.definition == ""}
+	return jsonsplit.Split(r, options, func(value jsonsplit.Value) error {
+		return c.take(input{Value: value})
+	})
+}
+
+// Message checks one message or batch, and keeps no reference to it. Findings are
+// reported before it returns, unless no message has named a revision yet: then
+// they wait for one. An error wraps [ErrUnknownRevision] and ends the check.
+func (c *Checker) Message(from Sender, message []byte) error {
+	value := jsonsplit.One(message, c.maxSize)
+	value.Line = c.messages + 1
+	return c.take(input{value, from})
+}
+
+// Close reports what only the end shows. An error wraps [ErrUnknownRevision].
+// A request that is still unanswered is no finding: recordings stop anywhere.
+func (c *Checker) Close() error {
+	switch {
+	case c.err != nil:
+	case c.messages == 0:
+		c.fail(place{line: 1}, RuleEmpty, "", "the input has no JSON to check")
+	case len(c.held) > 0:
+		c.giveUp()
+	default:
+		c.closeForeignCalls()
+	}
+	return c.err
+}
+
+// Messages is the number of messages so far. A batch or a broken line counts as one.
+func (c *Checker) Messages() int { return c.messages }
+
+// Revisions lists the revisions that messages were judged at, oldest first.
+func (c *Checker) Revisions() []protocol.Revision { return slices.Sorted(slices.Values(c.judgedAt)) }
+
+// take checks an input, or holds it back until the revision is known.
+func (c *Checker) take(in input) error {
+	if c.err != nil {
+		return c.err
+	}
+	c.messages++
+	if c.latest == "" {
+		named, needed := revisionNeeds(in)
+		if named == "" && (needed || len(c.held) > 0) {
+			c.hold(in)
+			return c.err
+		}
+		c.latest = named
+		for _, earlier := range c.held {
+			c.check(earlier)
+		}
+		c.held = nil
+	}
+	c.check(in)
+	return c.err
+}
+
+func (c *Checker) hold(in input) {
+	if len(c.held) == maxHeld || c.heldBytes > maxHeldBytes {
+		c.giveUp()
+		return
+	}
+	in.Data = bytes.Clone(in.Data)
+	c.held = append(c.held, in)
+	c.heldBytes += len(in.Data)
+}
+
+// giveUp reports what is wrong at any revision, which may be why none was found.
+func (c *Checker) giveUp() {
+	for _, in := range c.held {
+		if _, needed := revisionNeeds(in); !needed {
+			c.check(in)
+		}
+	}
+	c.stop(c.held[0].Line, "no handshake or _meta names one for this message")
+	c.held = nil
+}
+
+func (c *Checker) stop(line int, reason string) {
+	if c.err == nil {
+		c.err = fmt.Errorf("line %d: %w: %s", line, ErrUnknownRevision, reason)
+	}
+}
+
+func (c *Checker) check(in input) {
+	at := place{line: in.Line}
+	switch {
+	case c.err != nil:
+	case in.Fault != nil:
+		c.fail(at, protocol.Rule(in.Fault.Rule), in.Fault.Pointer, in.Fault.Message)
+		c.calls.salvage(in.Data, in.Line)
+	case c.definition != "":
+		c.use(c.forced)
+		c.violations(at, "", c.forced.Check(c.definition, in.Data))
+	case in.Data[0] == '[':
+		c.batch(in)
+	default:
+		c.message(parseMessage(in, in.Data, at))
+	}
+}
+
+// place is where a message is: its line, and its pointer if it is in a batch.
+type place struct {
+	line    int
+	pointer string
+}
+
+func (c *Checker) add(at place, severity Severity, rule protocol.Rule, pointer, message string) {
+	c.report(Finding{Line: at.line, Pointer: at.pointer + pointer, Severity: severity, Rule: rule, Message: message})
+}
+
+func (c *Checker) fail(at place, rule protocol.Rule, pointer, message string) {
+	c.add(at, Error, rule, pointer, message)
+}
+
+func (c *Checker) violations(at place, pointer string, all iter.Seq[protocol.Violation]) {
+	for v := range all {
+		c.add(at, severityOf(v), v.Rule, pointer+v.Pointer, v.Message)
+	}
+}
+
+// errorsOnly is for a value that has more keys than its definition knows.
+func (c *Checker) errorsOnly(at place, pointer string, all iter.Seq[protocol.Violation]) {
+	for v := range all {
+		if severityOf(v) == Error {
+			c.fail(at, v.Rule, pointer+v.Pointer, v.Message)
+		}
+	}
+}

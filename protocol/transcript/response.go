@@ -1,0 +1,206 @@
+package transcript
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+)
+
+// The definitions that hold for every method, a custom one too.
+const (
+	baseParams = "RequestParams"
+	baseResult = "Result"
+)
+
+func (c *Checker) response(m *message) {
+	request := c.pair(m)
+	if m.result != nil && (request != nil && request.opensSession() || request.isUnread() && m.looksLikeHandshake()) {
+		c.handshakeResult(m, request)
+		return
+	}
+	r := c.latest
+	if request != nil {
+		r = cmp.Or(request.revision, r)
+		if request.foreign != "" && m.fault == nil {
+			c.stop(m.line, "the server accepted "+request.foreign+"; "+knownRevisions())
+			return
+		}
+	}
+	c.use(r)
+	if m.fault != nil {
+		c.errorResponse(m, r, request)
+	} else {
+		c.result(m, r, request)
+	}
+}
+
+func (c *Checker) handshakeResult(m *message, request *call) {
+	if request.isUnread() {
+		c.startSession(cmp.Or(c.forced, m.suggested()))
+	}
+	r := c.revisionOfHandshake(m)
+	if c.err != nil {
+		return
+	}
+	c.use(r)
+	if request == nil {
+		c.orphan(m, protocol.Initialize.Name())
+	}
+	c.violations(m.place, "/result", r.CheckResult(protocol.Initialize.Name(), m.result))
+}
+
+func (c *Checker) errorResponse(m *message, r protocol.Revision, request *call) {
+	switch nullID := r.Traits().NullErrorID; {
+	case m.id == nil && nullID:
+		c.fail(m.place, RuleEnvelope, "/id", fmt.Sprintf(`missing "id": at %s it is null if the request was unreadable`, r))
+	case isNull(m.id) && !nullID:
+		c.fail(m.place, RuleEnvelope, "/id", fmt.Sprintf(`the id is null: at %s it is left out if the request was unreadable`, r))
+	case request == nil && isID(m.id):
+		c.orphan(m, "")
+	}
+	c.violations(m.place, "/error", r.CheckError(m.fault))
+}
+
+func (c *Checker) result(m *message, r protocol.Revision, request *call) {
+	var method string
+	if request != nil {
+		method = request.method
+	} else {
+		if c.isOneSided(m) {
+			method = guessMethod(r, m.result)
+		}
+		c.orphan(m, method)
+	}
+	if method == "" {
+		c.errorsOnly(m.place, "/result", r.Check(baseResult, m.result))
+		return
+	}
+	c.violations(m.place, "/result", r.CheckResult(method, m.result))
+	if request != nil && !request.asTask && r.Traits().Handshake && isTask(r, method, m.result) {
+		c.fail(m.place, protocol.RuleSchema, "/result/task", "got a task, but the request did not ask for one")
+	}
+}
+
+// isTask knows a result that is valid only as a task to poll.
+func isTask(r protocol.Revision, method string, result []byte) bool {
+	return rawjson.Get(result, "task") != nil && r.ValidateResult(method, result) == nil &&
+		r.ValidateResult(method, rawjson.Set(result, "task", nil)) != nil
+}
+
+// isOneSided tells a capture of what a server sent, which cannot hold the requests.
+func (c *Checker) isOneSided(m *message) bool { return m.captured && !c.sawClient }
+
+// orphan reports a response without a request. It is checked as a result of method, if any.
+func (c *Checker) orphan(m *message, method string) {
+	if m.id == nil {
+		c.fail(m.place, RuleEnvelope, "/id", `missing "id", expected that of the request`)
+	}
+	if !isID(m.id) {
+		return
+	}
+	severity, text := Error, "no request with the id "+describe(m.id)+" is waiting for a response"
+	switch {
+	case c.isOneSided(m):
+		severity, text = Warning, "the request with the id "+describe(m.id)+" is not in this capture"
+	case c.calls.waiting.forgot:
+		severity, text = Warning, text+", or so many were waiting that it was forgotten"
+	}
+	if method != "" {
+		text += "; by its keys, this is checked as a result of " + method
+	}
+	c.add(m.place, severity, RuleOrphanResponse, "/id", text)
+}
+
+// pair finds the request of a response, which then waits no longer. Both sides
+// may be waiting with the same id, and then the result shows whose it is.
+func (c *Checker) pair(m *message) *call {
+	key := keyOf(m.id)
+	candidates := c.calls.find(key)
+	if m.from != UnknownSender {
+		candidates = slices.DeleteFunc(slices.Clone(candidates), func(request *call) bool { return request.from == m.from })
+	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	best := candidates[0]
+	switch {
+	case len(candidates) == 1:
+	case m.fault == nil:
+		best = slices.MinFunc(candidates, func(a, b *call) int {
+			return slices.Compare(a.misfit(m.result), b.misfit(m.result))
+		})
+	case len(candidates) == 2 && !best.either:
+		// An error fits both. The next response will tell which one is left.
+		for _, request := range candidates {
+			request.either, request.abandoned = true, true
+		}
+		return best
+	}
+	c.calls.remove(key, best)
+	return best
+}
+
+func (c *call) isUnread() bool { return c == nil || c.revision == "" }
+
+// misfit ranks how badly a result suits the call; compare it element by element.
+// Having the keys that the method requires counts most, so that a faulty result
+// is not taken for the empty one of a ping.
+func (c *call) misfit(result []byte) []int {
+	var evidence, errors, warnings, abandoned int
+	if c.abandoned {
+		abandoned = 1
+	}
+	if c.method != "" {
+		evidence, _ = requiredKeys(c.revision, c.method, result)
+		for v := range c.revision.CheckResult(c.method, result) {
+			if severityOf(v) == Error {
+				errors++
+			} else {
+				warnings++
+			}
+		}
+	}
+	return []int{-evidence, errors, warnings, abandoned}
+}
+
+// requiredKeys counts the keys that the method's result requires and that result
+// has, and those that it lacks. Keys that every result has do not count.
+func requiredKeys(r protocol.Revision, method string, result []byte) (has, lacks int) {
+	empty, keys := []byte("{}"), []byte("{")
+	for key := range rawjson.Members(result) {
+		keys = append(rawjson.AppendKey(keys, string(key)), "null"...)
+	}
+	keys = append(keys, '}')
+	lacks = missingKeys(r.CheckResult(method, keys)) - missingKeys(r.Check(baseResult, keys))
+	return missingKeys(r.CheckResult(method, empty)) - missingKeys(r.Check(baseResult, empty)) - lacks, lacks
+}
+
+// missingKeys counts the violations of an object as a whole.
+func missingKeys(all iter.Seq[protocol.Violation]) (n int) {
+	for v := range all {
+		if v.Pointer == "" {
+			n++
+		}
+	}
+	return n
+}
+
+// guessMethod names the client's request that result answers, if its keys tell.
+func guessMethod(r protocol.Revision, result []byte) string {
+	var best string
+	var bestHas, bestLacks int
+	for _, info := range r.Methods() {
+		if info.Notification || !info.FromClient {
+			continue
+		}
+		has, lacks := requiredKeys(r, info.Name, result)
+		if has > bestHas || has == bestHas && lacks < bestLacks {
+			best, bestHas, bestLacks = info.Name, has, lacks
+		}
+	}
+	return best
+}

@@ -1,0 +1,234 @@
+package transcript
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+)
+
+// session is what the messages so far say about the revision.
+type session struct {
+	// handshake is what the last initialize offered, then what its result chose.
+	handshake protocol.Revision
+	// latest is the revision of the last request or handshake.
+	latest protocol.Revision
+	// overruled is the last revision that was reported as differing from the forced one.
+	overruled string
+	used      usedIDs
+	// sawClient tells that the transcript has the client's side too.
+	sawClient bool
+}
+
+var metaVersionPointer = "/params/_meta" + rawjson.PointerToken(protocol.MetaProtocolVersion)
+
+func known(name string) (protocol.Revision, bool) {
+	r, err := protocol.ParseRevision(name)
+	return r, err == nil
+}
+
+// ofKind returns the named revision if it is known, and has a handshake or not as
+// asked. Otherwise it returns the newest of that kind, and false.
+func ofKind(name string, handshake bool) (protocol.Revision, bool) {
+	if r, ok := known(name); ok && r.Traits().Handshake == handshake {
+		return r, true
+	}
+	for _, r := range slices.Backward(protocol.Revisions()) {
+		if r.Traits().Handshake == handshake {
+			return r, false
+		}
+	}
+	return protocol.Latest(), false
+}
+
+func (m *message) isInitialize() bool { return m.name == protocol.Initialize.Name() }
+
+// looksLikeHandshake knows the result of an initialize that is not in the transcript.
+func (m *message) looksLikeHandshake() bool {
+	return m.isResponse() && rawjson.Get(m.result, "protocolVersion") != nil && rawjson.Get(m.result, "serverInfo") != nil
+}
+
+// named is the revision as the message spells it, if it does.
+func (m *message) named() (string, bool) {
+	switch {
+	case m.isInitialize():
+		return rawjson.String(rawjson.Get(m.params, "protocolVersion"))
+	case m.isCall():
+		return rawjson.String(rawjson.Get(m.params, "_meta", protocol.MetaProtocolVersion))
+	default:
+		return rawjson.String(rawjson.Get(m.result, "protocolVersion"))
+	}
+}
+
+// suggested is the revision that the message would be judged at if it came first.
+func (m *message) suggested() protocol.Revision {
+	name, ok := m.named()
+	switch {
+	case m.isInitialize() || m.looksLikeHandshake():
+		r, _ := ofKind(name, true)
+		return r
+	case !ok || !m.isCall():
+		return ""
+	}
+	if r, ok := known(name); ok && m.name != protocol.ServerDiscover.Name() {
+		return r
+	}
+	r, _ := ofKind(name, false)
+	return r
+}
+
+// revisionNeeds tells which revision an input names, and whether it needs one to be checked.
+func revisionNeeds(in input) (named protocol.Revision, needed bool) {
+	if in.Fault != nil {
+		return "", false
+	}
+	messages := slices.Values([][]byte{in.Data})
+	if in.Data[0] == '[' {
+		messages = rawjson.Elements(in.Data)
+	}
+	for raw := range messages {
+		m := parseMessage(in, raw, place{})
+		needed = needed || m.isCall() || m.isResponse()
+		if named = m.suggested(); named != "" {
+			break
+		}
+	}
+	return named, needed
+}
+
+// revisionOfCall picks the revision to judge a request or notification at. If
+// the message names one that is unknown here, the pick is a stand-in and that
+// name is returned too.
+func (c *Checker) revisionOfCall(m *message) (r protocol.Revision, foreign string) {
+	name, isNamed := m.named()
+	if isNamed {
+		r = m.suggested()
+		if _, ok := known(name); !ok || m.isInitialize() && string(r) != name {
+			foreign = quote(name)
+		}
+	}
+	switch {
+	case m.isInitialize() && (c.forced == "" || c.forced.Traits().Handshake):
+		r = cmp.Or(r, c.forced, m.suggested())
+		c.startSession(cmp.Or(c.forced, r))
+		return r, foreign
+	case m.name == protocol.ServerDiscover.Name() && isNamed:
+		c.latest = cmp.Or(c.forced, r)
+		return r, foreign
+	case c.forced != "":
+		if isNamed && !m.isInitialize() {
+			c.overrule(m, metaVersionPointer, name)
+		}
+		return c.forced, ""
+	case !isNamed && m.id == nil:
+		return c.revisionOfNotification(m), ""
+	case !isNamed || r.Traits().Handshake:
+		r = cmp.Or(c.handshake, r, c.latest)
+	}
+	c.latest = r
+	return r, foreign
+}
+
+// revisionOfNotification is for a notification, which names no revision itself.
+func (c *Checker) revisionOfNotification(m *message) protocol.Revision {
+	if m.name == protocol.NotificationsCancelled.Name() {
+		if waiting := c.calls.find(keyOf(rawjson.Get(m.params, "requestId"))); len(waiting) > 0 && !waiting[0].opensSession() {
+			return cmp.Or(waiting[0].revision, c.latest)
+		}
+	}
+	if _, defined := c.latest.Method(m.name); !defined {
+		return cmp.Or(c.handshake, c.latest)
+	}
+	return c.latest
+}
+
+func (c *Checker) startSession(r protocol.Revision) {
+	c.handshake, c.latest, c.used = r, r, usedIDs{}
+	c.calls.endSession()
+}
+
+// revisionOfHandshake learns the revision from the result of initialize.
+func (c *Checker) revisionOfHandshake(m *message) protocol.Revision {
+	const pointer = "/result/protocolVersion"
+	name, isNamed := m.named()
+	r, isKnown := known(name)
+	switch {
+	case !isNamed:
+	case c.forced != "":
+		c.overrule(m, pointer, name)
+	case !isKnown:
+		c.stop(m.line, "the server chose "+quote(name)+"; "+knownRevisions())
+	case !r.Traits().Handshake:
+		c.fail(m.place, RuleRevision, pointer, fmt.Sprintf("%s has no handshake, so initialize cannot choose it", r))
+	default:
+		c.handshake = r
+	}
+	c.latest = cmp.Or(c.forced, c.handshake, c.latest)
+	return c.latest
+}
+
+// overrule warns that a message names another revision than the forced one.
+func (c *Checker) overrule(m *message, pointer, name string) {
+	if name != string(c.forced) && clip(name) != c.overruled {
+		c.overruled = clip(name)
+		c.add(m.place, Warning, RuleRevision, pointer,
+			fmt.Sprintf("the message names %s, but is judged at %s as asked", quote(name), c.forced))
+	}
+}
+
+// closeForeignCalls ends the check if all that it saw were unanswered requests
+// at an unknown revision, since those prove nothing.
+func (c *Checker) closeForeignCalls() {
+	for _, call := range c.calls.foreign() {
+		if len(c.judgedAt) == 0 {
+			c.stop(call.line, "the request names "+call.foreign+"; "+knownRevisions())
+			return
+		}
+		c.add(place{line: call.line}, Warning, RuleRevision, "",
+			"the request names the unknown revision "+call.foreign+" and has no response")
+	}
+}
+
+func (c *Checker) use(r protocol.Revision) {
+	if !slices.Contains(c.judgedAt, r) {
+		c.judgedAt = append(c.judgedAt, r)
+	}
+}
+
+func knownRevisions() string {
+	return "the known ones are " + listOf(func(protocol.Revision) bool { return true })
+}
+
+func listOf(has func(protocol.Revision) bool) string {
+	var names []string
+	for _, r := range protocol.Revisions() {
+		if has(r) {
+			names = append(names, string(r))
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func whoHas(has func(protocol.Revision) bool) string { return "it is in " + listOf(has) }
+
+// findDefinition explains why a name is not a definition of r.
+func findDefinition(r protocol.Revision, name string) error {
+	has := func(r protocol.Revision) bool { return slices.Contains(r.Definitions(), name) }
+	switch {
+	case r == "":
+		return fmt.Errorf("%w: a value alone does not name one", ErrUnknownRevision)
+	case has(r):
+		return nil
+	case listOf(has) != "":
+		return fmt.Errorf("%s has no definition %q; %s", r, name, whoHas(has))
+	}
+	for _, other := range r.Definitions() {
+		if strings.EqualFold(other, name) {
+			return fmt.Errorf("%s has no definition %q; did you mean %q?", r, name, other)
+		}
+	}
+	return fmt.Errorf("%s has no definition %q", r, name)
+}

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/report"
 )
 
 const (
@@ -21,6 +24,9 @@ const (
 // other error is printed, and means bad usage or unreadable input.
 var errFindings = errors.New("there are findings")
 
+// errReported stands for such an error that the command has printed itself.
+var errReported = errors.New("there was unreadable input")
+
 func main() {
 	os.Exit(run(newRootCommand()))
 }
@@ -31,10 +37,15 @@ func run(root *cobra.Command) int {
 		return exitClean
 	case errors.Is(err, errFindings):
 		return exitFindings
-	default:
-		root.PrintErrln("mcpmill:", err)
-		return exitTrouble
+	case !errors.Is(err, errReported):
+		printError(root, err)
 	}
+	return exitTrouble
+}
+
+func printError(cmd *cobra.Command, err error) {
+	// One line, although cobra's suggestions come on several.
+	cmd.PrintErrln("mcpmill:", report.Printable(strings.Join(strings.Fields(err.Error()), " ")))
 }
 
 func newRootCommand() *cobra.Command {
@@ -55,6 +66,7 @@ unreadable input.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
+	root.AddCommand(newValidateCommand(), newSieveCommand())
 	return root
 }
 

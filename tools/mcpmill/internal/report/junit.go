@@ -1,0 +1,86 @@
+package report
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/protocol/transcript"
+)
+
+// maxListed bounds the findings of each severity that a test case lists. The
+// format has its totals first, so the whole report waits in memory.
+const maxListed = 1000
+
+// junit writes one test case for each file.
+type junit struct {
+	w      io.Writer
+	suite  junitSuite
+	lines  strings.Builder
+	listed map[transcript.Severity]int
+}
+
+type junitSuite struct {
+	XMLName  xml.Name    `xml:"testsuite"`
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Errors   int         `xml:"errors,attr"`
+	Cases    []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Error   *junitProblem `xml:"error"`
+	Failure *junitProblem `xml:"failure"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitProblem struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+func (j *junit) Finding(file string, f transcript.Finding) {
+	if j.listed == nil {
+		j.listed = map[transcript.Severity]int{}
+	}
+	if j.listed[f.Severity] < maxListed {
+		j.listed[f.Severity]++
+		fmt.Fprintln(&j.lines, Line(file, f))
+	}
+}
+
+func (j *junit) EndFile(f File) {
+	if more := f.Errors + f.Warnings - j.listed[transcript.Error] - j.listed[transcript.Warning]; more > 0 {
+		fmt.Fprintf(&j.lines, "and %d more; the other formats list them all\n", more)
+	}
+	test := junitCase{Name: Printable(f.Name), Class: "mcpmill.validate"}
+	switch {
+	case f.Err != nil:
+		j.suite.Errors++
+		test.Error = &junitProblem{Printable(f.Err.Error()), j.lines.String()}
+	case f.Failed:
+		j.suite.Failures++
+		test.Failure = &junitProblem{plural(f.Errors, "error") + ", " + plural(f.Warnings, "warning"), j.lines.String()}
+	default:
+		test.Output = j.lines.String()
+	}
+	j.suite.Cases = append(j.suite.Cases, test)
+	j.lines.Reset()
+	clear(j.listed)
+}
+
+func (j *junit) End() {
+	j.suite.Name, j.suite.Tests = "mcpmill validate", len(j.suite.Cases)
+	fmt.Fprint(j.w, xml.Header)
+	encoder := xml.NewEncoder(j.w)
+	encoder.Indent("", "  ")
+	_ = encoder.Encode(struct {
+		XMLName xml.Name `xml:"testsuites"`
+		Suite   junitSuite
+	}{Suite: j.suite})
+	fmt.Fprintln(j.w)
+}

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpmill/mcpmill/protocol/transcript"
+	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/report"
+)
+
+type validation struct {
+	revision   revisionFlag
+	definition string
+	strict     bool
+	format     string
+	maxSize    sizeFlag
+}
+
+func newValidateCommand() *cobra.Command {
+	var v validation
+	cmd := &cobra.Command{
+		Use:   "validate [flags] [PATH...]",
+		Short: "Check recorded messages against the schema of their revision",
+		Long: `Validate checks JSON-RPC messages of both directions. It learns the revision from
+the handshake or _meta, pairs responses with requests, and checks each envelope,
+method, params and result. A key that the revision does not define is a warning.
+
+It reads JSON documents, JSON Lines, an array of messages, or captured server-sent
+events, from files, folders or standard input (no PATH, or "-"). Each file is a
+transcript of its own.
+
+Exit status: 0 if all is clean, 1 if there are errors (with --strict, warnings
+too), 2 for bad usage, unreadable input or an unknown revision.`,
+		Example: `  mcpmill validate session.jsonl
+  mcpmill validate --strict --format github testdata/
+  mcpmill validate --revision 2025-06-18 --type CallToolResult result.json
+  mcpmill validate --revision 2025-11-25 < capture.sse`,
+		RunE: v.run,
+	}
+	v.revision.addTo(cmd, "judge at this revision, whichever the messages name")
+	v.maxSize.addTo(cmd)
+	cmd.Flags().StringVarP(&v.definition, "type", "t", "", "check each JSON value as this `definition` of the schema; needs --revision")
+	cmd.Flags().BoolVar(&v.strict, "strict", false, "fail on warnings too")
+	cmd.Flags().StringVarP(&v.format, "format", "f", "text", "report `format`: text, json, github or junit")
+	complete(cmd, "type", func() []string { return v.revision.orLatest().Definitions() })
+	complete(cmd, "format", report.Formats)
+	return cmd
+}
+
+func (v *validation) run(cmd *cobra.Command, args []string) error {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	reporter, err := report.New(v.format, out)
+	if err != nil {
+		return err
+	}
+	// Bad flags are reported once, and before any input is read.
+	if _, err := v.newChecker(nil); err != nil {
+		return withRevisionHint(err)
+	}
+	var outcome error
+	for path, err := range inputPaths(args) {
+		file := report.File{Name: inputName(path), Err: err}
+		if err == nil {
+			file.Err = withRevisionHint(readInput(path, cmd.InOrStdin(), out, func(in io.Reader) error {
+				return v.check(in, &file, reporter)
+			}))
+		}
+		reporter.EndFile(file)
+		if err := out.Flush(); err != nil {
+			return err
+		}
+		if file.Err != nil {
+			printError(cmd, fmt.Errorf("%s: %w", file.Name, file.Err))
+			outcome = errReported
+		} else if file.Failed && outcome == nil {
+			outcome = errFindings
+		}
+	}
+	reporter.End()
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	return outcome
+}
+
+func (v *validation) newChecker(report func(transcript.Finding)) (*transcript.Checker, error) {
+	return transcript.NewChecker(report,
+		transcript.WithRevision(v.revision.Revision),
+		transcript.WithDefinition(v.definition),
+		transcript.WithMaxMessageSize(int(v.maxSize)))
+}
+
+// check reports the findings of one input, and counts them in file.
+func (v *validation) check(in io.Reader, file *report.File, reporter report.Reporter) error {
+	checker, err := v.newChecker(func(f transcript.Finding) {
+		if f.Severity == transcript.Error {
+			file.Errors++
+		} else {
+			file.Warnings++
+		}
+		reporter.Finding(file.Name, f)
+	})
+	if err != nil {
+		return err
+	}
+	if err = checker.Read(in); err == nil {
+		err = checker.Close()
+	}
+	file.Messages, file.Revisions = checker.Messages(), checker.Revisions()
+	file.Failed = file.Errors > 0 || v.strict && file.Warnings > 0
+	return err
+}
+
+func withRevisionHint(err error) error {
+	if errors.Is(err, transcript.ErrUnknownRevision) {
+		return fmt.Errorf("%w; pass --revision", err)
+	}
+	return err
+}

@@ -16,7 +16,8 @@ type Error struct {
 	Pointer string
 	Offset  int
 	Reason  string
-	TooDeep bool
+	// TooDeep and Duplicate mark input that is refused although it is JSON.
+	TooDeep, Duplicate bool
 }
 
 func (e *Error) Error() string {
@@ -36,7 +37,7 @@ func explain(data []byte, verdict verdict, anyUnicode bool) *Error {
 		case decoder.StackDepth() > MaxDepth:
 			return &Error{Offset: offset - 1, Reason: fmt.Sprintf("nested deeper than %d levels", MaxDepth), TooDeep: true}
 		case errors.As(err, &syntax):
-			return &Error{Pointer: string(syntax.JSONPointer), Offset: int(syntax.ByteOffset), Reason: reason(syntax.Err)}
+			return &Error{Pointer: string(syntax.JSONPointer), Offset: int(syntax.ByteOffset), Reason: reason(syntax.Err), Duplicate: errors.Is(err, jsontext.ErrDuplicateName)}
 		case err != nil:
 			return &Error{Offset: offset, Reason: "no JSON value"}
 		case decoder.StackDepth() == 0:

@@ -93,7 +93,7 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		t.Errorf("at the depth limit: %v", err)
 	}
 	for input, want := range map[string]rawjson.Error{
-		`{"a":{"b":1,"b":2}}`:        {Pointer: "/a/b", Offset: 12, Reason: "duplicate key"},
+		`{"a":{"b":1,"b":2}}`:        {Pointer: "/a/b", Offset: 12, Reason: "duplicate key", Duplicate: true},
 		`{} x`:                       {Offset: 3, Reason: "text after the JSON value"},
 		``:                           {Reason: "no JSON value"},
 		nested(rawjson.MaxDepth + 1): {Offset: rawjson.MaxDepth, Reason: "nested deeper than 1000 levels", TooDeep: true},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"regexp"
+	"strings"
 
 	"github.com/mcpmill/mcpmill/internal/sse"
 )
@@ -20,8 +21,11 @@ func startsHeaders(line []byte) bool {
 
 func startsEvent(line []byte) bool {
 	switch name, _ := sse.Field(line); string(name) {
-	case "", "data", "event", "id", "retry":
+	case "data", "event", "id", "retry":
 		return true
+	case "":
+		// A message that lost its head can look like a comment.
+		return bytes.HasPrefix(line, []byte(": ")) || !bytes.HasSuffix(line, []byte("}"))
 	}
 	return false
 }
@@ -57,7 +61,7 @@ func (s *splitter) event() error {
 	}
 	event, ok, err := s.events.End()
 	switch {
-	case !ok || event.Type != sse.DefaultType:
+	case !ok || strings.TrimSpace(event.Type) != sse.DefaultType:
 		return nil
 	case err != nil:
 		return s.emitFault(event.Line, nil, sizeFault(s.MaxSize))

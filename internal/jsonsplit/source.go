@@ -49,7 +49,8 @@ func (s *source) makeRoom() {
 	if size := min(2*len(rest), max(s.enough, len(rest))) + readSize; size > cap(room) {
 		room = make([]byte, 0, size+readSize)
 	}
-	s.buf, s.pos = append(room, rest...), 0
+	room = append(room, rest...)
+	s.buf, s.pos = room, 0
 }
 
 // skip consumes n bytes of rest.

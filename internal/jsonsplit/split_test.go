@@ -64,6 +64,7 @@ func TestEveryWayOfSavingIsRead(t *testing.T) {
 		{"a later batch", "{}\n[\n{}]", "1:{} 2:[{}]"},
 		{"events", ": hi\nid: 1\ndata:\n\nevent: message\ndata: {\"a\":\nother: x\ndata:1}\n\ndata: [{}]", `6:{"a":1} 10:[{}]`},
 		{"other event types", "data: /post\nevent: endpoint\n\ndata: {}\n\n", "4:{}"},
+		{"events with trailing spaces", "event: message \ndata: {} \n \ndata: {}", "2:{} 4:{}"},
 		{"events without blank lines", "event: endpoint\ndata: /post\nevent: message\ndata: {}\ndata: {\"a\ndata: {}\n", "4:{} 5:!syntax 6:{}"},
 		{"curl -i", "{}\nHTTP/2 200 \ncontent-type: text/event-stream\n\ndata: {}\n\nHTTP/1.1 200 OK\nid: 1\n\n{}HTTP/1.1 202 Accepted\n\n", "1:{} 5:{} 10:{}"},
 	})
@@ -77,6 +78,7 @@ func TestReadingGoesOnAfterAFault(t *testing.T) {
 	deep := func(n int) string { return `{"a":` + strings.Repeat("[", n-1) + strings.Repeat("]", n-1) + "}" }
 	runSplitTests(t, jsonsplit.Options{Lists: true}, []splitTest{
 		{"log lines", "ready\n[INFO] it's \"up\n2026-01-01 x\n{}", "1:!syntax 2:!syntax 3:!syntax 4:{}"},
+		{"cut at the head", ":1}\n{}", "1:!syntax 2:{}"},
 		{"cut in a string", "{\"a\n{}", "1:!syntax 2:{}"},
 		{"cut before a value", "{\"a\":\n{\"b\":[\n{}\n{}\n", "1:!syntax 2:!syntax 3:{} 4:{}"},
 		{"cut, and the next line is the last", "{\"a\":\n{}", "1:!syntax 2:{}"},

@@ -31,17 +31,17 @@ func known(name string) (protocol.Revision, bool) {
 }
 
 // ofKind returns the named revision if it is known, and has a handshake or not as
-// asked. Otherwise it returns the newest of that kind, and false.
-func ofKind(name string, handshake bool) (protocol.Revision, bool) {
+// asked. Otherwise it returns the newest of that kind.
+func ofKind(name string, handshake bool) protocol.Revision {
 	if r, ok := known(name); ok && r.Traits().Handshake == handshake {
-		return r, true
+		return r
 	}
 	for _, r := range slices.Backward(protocol.Revisions()) {
 		if r.Traits().Handshake == handshake {
-			return r, false
+			return r
 		}
 	}
-	return protocol.Latest(), false
+	return protocol.Latest()
 }
 
 func (m *message) isInitialize() bool { return m.name == protocol.Initialize.Name() }
@@ -68,16 +68,14 @@ func (m *message) suggested() protocol.Revision {
 	name, ok := m.named()
 	switch {
 	case m.isInitialize() || m.looksLikeHandshake():
-		r, _ := ofKind(name, true)
-		return r
+		return ofKind(name, true)
 	case !ok || !m.isCall():
 		return ""
 	}
 	if r, ok := known(name); ok && m.name != protocol.ServerDiscover.Name() {
 		return r
 	}
-	r, _ := ofKind(name, false)
-	return r
+	return ofKind(name, false)
 }
 
 // revisionNeeds tells which revision an input names, and whether it needs one to be checked.

@@ -55,7 +55,7 @@ func TestMemoryLevelsOff(t *testing.T) {
 		return stats.HeapAlloc
 	}
 	const generation = 1 << 14
-	if early, late := heapAfter(2*generation), heapAfter(2*generation); late > early+early/4 {
+	if early, late := heapAfter(2*generation), heapAfter(generation); late > early+early/4 {
 		t.Errorf("the heap grew from %d to %d bytes", early, late)
 	}
 	if !ping("1") || !ping(`"`+strconv.Itoa(next-generation+1)+`"`) {

@@ -1,0 +1,84 @@
+package toolschema
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/dlclark/regexp2"
+)
+
+// patternTime is how long one match may backtrack, and also when a validation
+// stops starting such matches.
+const patternTime = 250 * time.Millisecond
+
+// A budget bounds one validation. Once steps is negative, its verdict is void.
+type budget struct {
+	steps        int
+	backtracking time.Duration
+}
+
+// newBudget allows work in proportion to the size of the value.
+func newBudget(size int) budget { return budget{steps: 1<<20 + 32*size} }
+
+func (b *budget) spend(steps int) bool {
+	b.steps -= steps
+	return b.steps >= 0
+}
+
+// read charges for a pass over text.
+func (b *budget) read(text []byte) bool { return b.spend(1 + len(text)/16) }
+
+// A pattern runs in linear time where Go's syntax covers it. Lookaround and
+// back-references need the backtracking engine.
+type pattern struct {
+	source       string
+	linear       *regexp.Regexp
+	backtracking *regexp2.Regexp
+}
+
+func compilePattern(source string) (*pattern, error) {
+	if linear, err := regexp.Compile(source); err == nil {
+		return &pattern{source: source, linear: linear}, nil
+	}
+	backtracking, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode)
+	if err != nil {
+		return nil, fmt.Errorf("the pattern %s is not a regular expression", quote([]byte(strconv.Quote(source))))
+	}
+	backtracking.MatchTimeout = patternTime
+	return &pattern{source: source, backtracking: backtracking}, nil
+}
+
+func (b *budget) matches(p *pattern, text []byte) bool {
+	if p.linear != nil {
+		return b.spend(len(text)*min(len(p.source), 1024)/64) && p.linear.Match(text)
+	}
+	if !b.read(text) {
+		return false
+	}
+	start := time.Now()
+	matched, err := p.backtracking.MatchString(string(text))
+	// Many honest matches take time too, so a microsecond a byte is free.
+	b.backtracking += time.Since(start) - time.Duration(len(text)+8)*time.Microsecond
+	if err != nil || b.backtracking > patternTime {
+		b.steps = -1
+	}
+	return matched
+}
+
+// isModest reports whether exact arithmetic on a number is cheap. Every
+// float64 is modest.
+func isModest(number []byte) bool {
+	const limit = 400
+	if len(number) > 2*limit {
+		return false
+	}
+	e := bytes.IndexAny(number, "eE")
+	if e < 0 {
+		return true
+	}
+	exponent, err := strconv.Atoi(string(number[e+1:]))
+	return err == nil && -limit <= exponent && exponent <= limit
+}

@@ -1,0 +1,159 @@
+package toolschema
+
+import (
+	"slices"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+)
+
+// maxSources is how many subschemas can supply defaults to one value.
+const maxSources = 16
+
+// settleDefaults reports whether any property has a default. It drops defaults
+// that break their own schema, as a null for a string often does: filling one
+// in would spoil a valid value.
+func settleDefaults(nodes []*node, size int) (found bool) {
+	w := walker{budget: newBudget(size)}
+	for _, n := range nodes {
+		if n.fallback != nil && !w.fits(n, rawjson.NewCursor(n.fallback)) {
+			n.fallback = nil
+		}
+	}
+	for _, n := range nodes {
+		for _, property := range n.properties {
+			for source, hops := property.schema, 0; source != nil && property.fallback == nil && hops < maxSources; hops++ {
+				property.fallback, source = source.fallback, source.ref
+			}
+			found = found || property.fallback != nil
+		}
+	}
+	return found
+}
+
+// WithDefaults returns checked JSON with the default of each absent property
+// added, in every object that is present. It looks through "$ref", "allOf", and
+// alternatives that the value's type decides. If nothing is absent it returns
+// its input.
+func (s *Schema) WithDefaults(checkedJSON []byte) []byte {
+	if !s.hasDefaults {
+		return checkedJSON
+	}
+	var f filler
+	c := rawjson.NewCursor(checkedJSON)
+	if f.value(&c, []*node{s.root}); !f.lacking {
+		return checkedJSON
+	}
+	f.out, c = make([]byte, 0, len(checkedJSON)+64), rawjson.NewCursor(checkedJSON)
+	f.value(&c, []*node{s.root})
+	return f.out
+}
+
+// A filler only looks for what is lacking, until it is given somewhere to write.
+type filler struct {
+	out     []byte
+	lacking bool
+}
+
+func (f *filler) value(c *rawjson.Cursor, schemas []*node) {
+	first, sources := c.Peek(), make([]*node, 0, maxSources)
+	if first == '{' || first == '[' {
+		for _, n := range schemas {
+			sources = n.appendSources(sources, first)
+		}
+	}
+	switch {
+	case len(sources) == 0 && f.out == nil:
+		c.Value()
+	case len(sources) == 0:
+		f.out = c.AppendValue(f.out)
+	case first == '{':
+		f.object(c, sources)
+	default:
+		f.array(c, sources)
+	}
+}
+
+// appendSources adds the nodes that are sure to apply to a value if n does.
+func (n *node) appendSources(sources []*node, first byte) []*node {
+	if n == nil || len(sources) == maxSources || slices.Contains(sources, n) {
+		return sources
+	}
+	sources = n.ref.appendSources(append(sources, n), first)
+	for _, part := range n.allOf {
+		sources = part.appendSources(sources, first)
+	}
+	return soleOption(n.oneOf, first).appendSources(soleOption(n.anyOf, first).appendSources(sources, first), first)
+}
+
+func soleOption(options []*node, first byte) (sole *node) {
+	for _, option := range options {
+		if option.target().admits(first) {
+			if sole != nil {
+				return nil
+			}
+			sole = option
+		}
+	}
+	return sole
+}
+
+func (f *filler) object(c *rawjson.Cursor, sources []*node) {
+	present := make([]string, 0, 32) // of the names that have defaults
+	f.write('{')
+	c.Enter()
+	for key, ok := c.NextKey(); ok; key, ok = c.NextKey() {
+		schemas := make([]*node, 0, maxSources)
+		for _, n := range sources {
+			property := n.byName[string(key)]
+			if property == nil || property.schema == nil {
+				schemas = append(schemas, n.additional)
+				continue
+			}
+			if schemas = append(schemas, property.schema); property.fallback != nil {
+				present = append(present, property.name)
+			}
+		}
+		if f.out != nil {
+			f.out = append(rawjson.AppendQuoted(rawjson.AppendComma(f.out), key), ':')
+		}
+		f.value(c, schemas)
+	}
+	f.addAbsent(sources, present)
+	f.write('}')
+}
+
+func (f *filler) addAbsent(sources []*node, present []string) {
+	for _, n := range sources {
+		for _, property := range n.properties {
+			if property.fallback == nil || slices.Contains(present, property.name) {
+				continue
+			}
+			if f.lacking = true; f.out != nil {
+				f.out = rawjson.AppendCompact(rawjson.AppendKey(f.out, property.name), property.fallback)
+				present = append(present, property.name)
+			}
+		}
+	}
+}
+
+func (f *filler) array(c *rawjson.Cursor, sources []*node) {
+	f.write('[')
+	c.Enter()
+	for i := 0; c.Next(); i++ {
+		schemas := make([]*node, 0, maxSources)
+		for _, n := range sources {
+			schemas = append(schemas, n.item(i))
+		}
+		if i > 0 {
+			f.write(',')
+		}
+		f.value(c, schemas)
+	}
+	f.write(']')
+}
+
+func (f *filler) write(b byte) {
+	if f.out != nil {
+		f.out = append(f.out, b)
+	}
+}

@@ -1,0 +1,191 @@
+package toolschema
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/internal/gojson"
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/shape"
+)
+
+// maxChoices is how many values, names or alternatives a message lists.
+const maxChoices = 25
+
+// mismatch describes a value that n refuses as a whole, and returns false.
+func (w *walker) mismatch(n *node, value []byte) bool {
+	if !w.describing {
+		return false
+	}
+	message := got(value)
+	if value[0] == '"' && n.length != anyCount {
+		message += fmt.Sprintf(" of length %d", characters(value))
+	}
+	w.add("", message+", expected "+n.expectation(), n.constant != nil || len(n.enum) == 1)
+	return false
+}
+
+func (w *walker) missing(n *node, object []byte) {
+	present := map[string]bool{}
+	for key := range rawjson.Members(object) {
+		present[string(key)] = true
+	}
+	w.spend(len(n.properties))
+	for _, property := range n.properties {
+		if property.required && !present[property.name] && w.goesOn() {
+			w.add(gojson.Step([]byte(property.name)), "required but missing, expected "+property.schema.expectation(), false)
+		}
+	}
+}
+
+// noOption describes the faults under the alternative that the value seems
+// meant for, or else lists the alternatives.
+func (w *walker) noOption(options []*node, start rawjson.Cursor) {
+	var closest []fault
+	outer := w.faults
+	for _, option := range options {
+		c := start
+		if first := c.Peek(); first != '{' && first != '[' || !option.target().admits(first) {
+			continue
+		}
+		w.faults = nil
+		if w.check(option, &c); closest == nil || distance(w.faults) < distance(closest) {
+			closest = w.faults
+		}
+	}
+	if w.faults = append(outer, closest...); closest == nil { //nolint:gocritic // outer is the earlier w.faults
+		w.add("", got(w.take(&start))+", expected "+alternatives(options, 2), false)
+	}
+}
+
+func distance(faults []fault) (distance int) {
+	for _, f := range faults {
+		if distance++; f.decisive {
+			distance += maxFaults
+		}
+	}
+	return distance
+}
+
+// target follows references for as long as they say more about the type.
+func (n *node) target() *node {
+	for range maxNesting {
+		if n.ref == nil || n.kinds != 0 && !n.onlyRef {
+			break
+		}
+		n = n.ref
+	}
+	return n
+}
+
+func got(value []byte) string { return "got " + gojson.Describe(value) }
+
+// quote shows a value from a schema.
+func quote(value []byte) string {
+	if value[0] == '{' || value[0] == '[' {
+		return rawjson.Excerpt(rawjson.AppendCompact(nil, value))
+	}
+	return gojson.Describe(value)
+}
+
+func (n *node) expectation() string { return n.words(2) }
+
+// words says what n allows, looking into that many levels of alternatives.
+func (n *node) words(levels int) string {
+	if n == nil {
+		return "a value"
+	}
+	switch n = n.target(); {
+	case n.never:
+		return "nothing here"
+	case n.constant != nil:
+		return quote(n.constant)
+	case n.enum != nil:
+		return either(n.enum, quote)
+	case n.kinds == 0 && n.anyOf != nil && levels > 0:
+		return alternatives(n.anyOf, levels-1)
+	case n.kinds == 0 && n.oneOf != nil && levels > 0:
+		return alternatives(n.oneOf, levels-1)
+	}
+	kinds, orNull := n.kinds, ""
+	if kinds&shape.Null != 0 && kinds != shape.Null {
+		kinds, orNull = kinds&^shape.Null, " or null"
+	}
+	text := "a value"
+	if kinds != 0 {
+		text = kinds.String()
+	}
+	if conditions := n.conditions(); conditions != nil {
+		text += " (" + strings.Join(conditions, ", ") + ")"
+	}
+	return text + orNull
+}
+
+func (n *node) conditions() (conditions []string) {
+	for _, b := range n.bounds {
+		conditions = append(conditions, b.String())
+	}
+	if n.multipleOf != nil {
+		conditions = append(conditions, "a multiple of "+quote(n.multipleOf))
+	}
+	if n.length != anyCount {
+		conditions = append(conditions, "length "+n.length.String())
+	}
+	if n.pattern != nil {
+		conditions = append(conditions, "matching "+n.pattern.String())
+	}
+	return conditions
+}
+
+func (n *node) knownNames() string {
+	declared := slices.DeleteFunc(slices.Clone(n.properties), func(p *property) bool { return p.schema == nil })
+	if len(declared) == 0 {
+		return "none"
+	}
+	return either(declared, func(p *property) string { return quote(rawjson.Quote(p.name)) })
+}
+
+func alternatives(options []*node, levels int) string {
+	return either(options, func(option *node) string { return option.words(levels) })
+}
+
+func either[T any](choices []T, word func(T) string) string {
+	var words []string
+	length := 0
+	for i, choice := range choices {
+		if i == maxChoices || length > 1000 {
+			words = append(words, fmt.Sprintf("one of %d more", len(choices)-i))
+			break
+		}
+		words = append(words, word(choice))
+		length += len(words[i])
+	}
+	if last := len(words) - 1; last > 0 {
+		return strings.Join(words[:last], ", ") + " or " + words[last]
+	}
+	return words[0]
+}
+
+func (b bound) String() string {
+	words := [2][2]string{{"at least ", "at most "}, {"above ", "below "}}
+	if b.exclusive {
+		return words[1][max(b.side, 0)] + quote(b.limit)
+	}
+	return words[0][max(b.side, 0)] + quote(b.limit)
+}
+
+func (s span) String() string {
+	switch {
+	case s.least == s.most:
+		return strconv.Itoa(s.least)
+	case s.most == anyCount.most:
+		return "at least " + strconv.Itoa(s.least)
+	case s.least == 0:
+		return "at most " + strconv.Itoa(s.most)
+	}
+	return fmt.Sprintf("%d to %d", s.least, s.most)
+}
+
+func (p *pattern) String() string { return fmt.Sprintf("%#.200q", p.source) }

@@ -1,0 +1,131 @@
+package toolschema
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strconv"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+)
+
+// The library's compiler is quadratic in the number of subschemas, and keeps
+// the address of each.
+const (
+	maxGeneralSubschemas = 2000
+	maxAddress           = 2048
+)
+
+// guardPrefix renames the keywords that the guard applies in the library's place.
+const guardPrefix = guardName + ":"
+
+// tamed is a schema rewritten for the library: without the keywords that it
+// asserts wrongly, and with the patterns that it cannot compile renamed.
+type tamed struct {
+	text    []byte
+	dialect dialect
+	count   int
+	// bareRefs are the places of the references whose siblings are ignored.
+	// The library runs no extension there unless it is added afterwards.
+	bareRefs []string
+	err      error
+}
+
+func tame(schema []byte, dialect dialect) (*tamed, error) {
+	c := rawjson.NewCursor(schema)
+	if cause := immodesty(&c, 0); cause != "" {
+		return nil, errors.New(cause)
+	}
+	t := &tamed{dialect: dialect}
+	t.value(schema, "")
+	return t, t.err
+}
+
+// value takes every object outside plain data for a schema, since a reference
+// may point into an unknown keyword.
+func (t *tamed) value(value []byte, pointer string) {
+	if isSchema(value) {
+		t.count++
+	}
+	switch {
+	case t.err != nil:
+	case t.count > maxGeneralSubschemas || len(pointer) > maxAddress:
+		t.err = fmt.Errorf("it is too large: with its keywords, the limits are %d subschemas and %d bytes for the path to one", maxGeneralSubschemas, maxAddress)
+	case rawjson.IsObject(value):
+		t.schema(value, pointer)
+	case rawjson.IsArray(value):
+		t.text = append(t.text, '[')
+		i := 0
+		for element := range rawjson.Elements(value) {
+			t.text = rawjson.AppendComma(t.text)
+			t.value(element, pointer+"/"+strconv.Itoa(i))
+			i++
+		}
+		t.text = append(t.text, ']')
+	default:
+		t.text = append(t.text, value...)
+	}
+}
+
+func (t *tamed) schema(schema []byte, pointer string) {
+	guardsKeys := !hasLinearKeys(rawjson.Get(schema, "patternProperties"))
+	t.text = append(t.text, '{')
+	for key, value := range rawjson.Members(schema) {
+		keyword, isText := string(key), value[0] == '"'
+		switch keyword {
+		case "format", "contentEncoding", "contentMediaType":
+			if isText {
+				continue
+			}
+		case "regexProperties", guardPrefix + "pattern", guardPrefix + "patternProperties", guardPrefix + "additionalProperties":
+			continue // no dialect has these, yet they would take effect
+		case "$id", "id":
+			if isText && len(value) > maxAddress {
+				t.err = fmt.Errorf("an %q is longer than %d bytes", keyword, maxAddress)
+			}
+		case "$ref":
+			if t.dialect < draft2019 {
+				t.bareRefs = append(t.bareRefs, pointer)
+			}
+		}
+		name := keyword
+		if keyword == "pattern" && isText || guardsKeys && (keyword == "patternProperties" || keyword == "additionalProperties") {
+			name = guardPrefix + keyword
+		}
+		t.text = rawjson.AppendKey(t.text, name)
+		t.keyword(keyword, value, pointer+address(name))
+	}
+	t.text = append(t.text, '}')
+}
+
+func (t *tamed) keyword(keyword string, value []byte, pointer string) {
+	switch keyword {
+	case "const", "enum", "default", "examples":
+		t.text = append(t.text, value...)
+		return
+	case "properties", "patternProperties", "$defs", "definitions", "dependencies", "dependentSchemas", "dependentRequired":
+		if rawjson.IsObject(value) {
+			t.text = append(t.text, '{')
+			for name, schema := range rawjson.Members(value) {
+				t.text = rawjson.AppendKey(t.text, string(name))
+				t.value(schema, pointer+address(string(name)))
+			}
+			t.text = append(t.text, '}')
+			return
+		}
+	}
+	t.value(value, pointer)
+}
+
+// address returns a key as a step in the library's addresses of subschemas.
+func address(key string) string { return "/" + url.PathEscape(rawjson.PointerToken(key)[1:]) }
+
+func hasLinearKeys(patternProperties []byte) bool {
+	for source := range rawjson.Members(patternProperties) {
+		if _, err := regexp.Compile(string(source)); err != nil {
+			return false
+		}
+	}
+	return true
+}

@@ -6,11 +6,12 @@ LINT_PATHS = bin/golangci-lint golangci-lint $(shell $(GO) env GOPATH)/bin/golan
 LINT = $(firstword $(shell for l in $(LINT_PATHS); do \
 	[ "$$($$l version --short 2>/dev/null)" = $(LINT_VERSION) ] && echo $$l; done))
 
-.PHONY: help generate schemas test lint
+.PHONY: help generate schemas peers test lint
 
 help:
 	@echo 'make generate  regenerate protocol/ and docs/reference.md'
 	@echo 'make schemas   put the official schemas in place, from MCP_SCHEMA_DIR if it is set'
+	@echo 'make peers     install the other MCP implementations that tests run against; needs Node 22'
 	@echo 'make test      run the tests; RACE=1 adds the race detector, which needs a C compiler'
 	@echo 'make lint      run golangci-lint $(LINT_VERSION), installing it into bin/ if need be'
 
@@ -19,6 +20,9 @@ generate:
 
 schemas:
 	$(GO) run ./tools/mcpgen fetch
+
+peers:
+	cd tools/peers && npm ci
 
 test:
 	$(GO) test $(if $(filter 1,$(RACE)),-race) ./...

@@ -1,0 +1,57 @@
+// Package gen generates the protocol packages from the official MCP schemas,
+// and compares schemas. The command tools/mcpgen is its front.
+//
+// In all functions, root is the folder of the module, which holds schema/.
+package gen
+
+import (
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+
+	"github.com/mcpmill/mcpmill/gen/internal/emit"
+	"github.com/mcpmill/mcpmill/gen/internal/inputs"
+	"github.com/mcpmill/mcpmill/gen/internal/output"
+)
+
+// Generate brings the models, the pins, protocol/ and the reference page up to
+// date. It reads each schema.json that is present and otherwise the revision's
+// model, so it needs no network. A fault in the inputs changes no file.
+func Generate(root string) error {
+	schemas, files, err := inputs.Load(os.DirFS(root))
+	if err != nil {
+		return err
+	}
+	emitted, err := emit.Files(schemas, os.DirFS(filepath.Join(root, "schema", "overlay")))
+	if err != nil {
+		return err
+	}
+	maps.Copy(files, emitted)
+	if err := output.Write(root, files); err != nil {
+		return err
+	}
+	return output.RemoveStale(root, "protocol", files)
+}
+
+// Fetch puts every pinned schema.json in place and checks its SHA-256. It copies
+// from source, a folder laid out like the upstream schema folder, along with any
+// examples there. If source is empty, it downloads the pinned URLs.
+func Fetch(ctx context.Context, root, source string) error {
+	files, err := inputs.Fetch(ctx, os.DirFS(root), source)
+	if err != nil {
+		return err
+	}
+	return output.Write(root, files)
+}
+
+// Pin accepts the schema.json in a revision's folder as the right one, and
+// records url as its origin. If url is empty and the file has changed, the origin
+// is the main branch of the MCP project.
+func Pin(root, revision, url string) error {
+	files, err := inputs.Repin(os.DirFS(root), revision, url)
+	if err != nil {
+		return err
+	}
+	return output.Write(root, files)
+}

@@ -1,0 +1,27 @@
+package jsonrpc
+
+import (
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+)
+
+// A PanicError is a recovered panic.
+type PanicError struct {
+	Value any
+	Stack []byte
+}
+
+func (e *PanicError) Error() string { return fmt.Sprint("panic: ", e.Value) }
+
+// LogValue puts the stack in the log.
+func (e *PanicError) LogValue() slog.Value {
+	return slog.GroupValue(slog.String("message", e.Error()), slog.String("stack", string(e.Stack)))
+}
+
+// Recover, when deferred, turns a panic into an error.
+func Recover(err *error) {
+	if value := recover(); value != nil { //nolint:revive // this function is the deferred one
+		*err = &PanicError{value, debug.Stack()}
+	}
+}

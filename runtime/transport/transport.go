@@ -1,0 +1,60 @@
+// Package transport defines how messages travel between a client and a server.
+// The packages below it implement that for stdio and HTTP.
+package transport
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/mcpmill/mcpmill/protocol"
+)
+
+// DefaultMaxMessageSize is the size in bytes past which the transports refuse a
+// message, unless told otherwise.
+const DefaultMaxMessageSize = 16 << 20
+
+// A Transport is a way for a client to reach a server.
+type Transport interface {
+	// Connect opens a connection. The context bounds only the opening.
+	Connect(ctx context.Context) (Conn, error)
+}
+
+// A Conn carries JSON-RPC messages both ways, for a client or a server.
+type Conn interface {
+	// Read waits for the next message, whose Data the caller then owns. One
+	// goroutine reads. A [*TooLargeError] costs one message; any other error
+	// ends the connection, and io.EOF is its orderly end.
+	Read() (Message, error)
+
+	// Write sends a message and does not keep its Data. It may be called
+	// concurrently.
+	//
+	// For a request, ctx lasts as long as the reply is wanted, and Write may block
+	// until Read has been given the reply. It returns an error if the message did
+	// not go out or the reply cannot come any more, but nil if ctx ends after
+	// the message went out.
+	Write(ctx context.Context, message Message) error
+
+	// Close ends the connection, and with it a waiting Read.
+	Close() error
+}
+
+// A Message is one JSON-RPC message or batch.
+type Message struct {
+	Data []byte
+	// Revision is the revision that the message is written in. From Read it is
+	// a hint, which most transports leave empty.
+	Revision protocol.Revision
+}
+
+// TooLargeError reports a message that was skipped for its size.
+type TooLargeError struct {
+	Limit int
+	// Head and Tail are the message's first and last bytes, which often tell
+	// whom to answer.
+	Head, Tail []byte
+}
+
+func (e *TooLargeError) Error() string {
+	return fmt.Sprintf("the message is larger than the limit of %d bytes", e.Limit)
+}

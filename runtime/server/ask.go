@@ -1,0 +1,138 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	"github.com/mcpmill/mcpmill/internal/gojson"
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/toolschema"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+)
+
+// A Question is something that a handler wants from the client. Nothing is sent
+// before the first call of Answer, so questions posed together are asked together.
+type Question[T any] struct {
+	inquiry *inquiry
+	posed   *question
+	decode  func(reply []byte) (T, error)
+	err     error
+}
+
+// Answer returns the client's answer.
+//
+// Up to 2025-11-25 it sends a request and waits. From 2026-07-28 on it returns
+// [ErrInputRequired], which the handler must return; the client then repeats the
+// request, the handler runs again from its start, and Answer returns at once. So
+// code before a question may run several times: see [Once].
+//
+// If the client cannot be asked this, the error is a [*MissingCapabilityError].
+func (q *Question[T]) Answer(ctx context.Context) (answer T, err error) {
+	if q.err != nil {
+		return answer, q.err
+	}
+	reply, err := q.inquiry.answer(ctx, q.posed)
+	if err != nil {
+		return answer, err
+	}
+	return q.decode(reply)
+}
+
+// Ask poses a question by one of the methods that a client serves, such as
+// [protocol.SamplingCreateMessage] or [protocol.RootsList]. The key names the
+// question; it must be unique in the request and the same in every round.
+func Ask[P, R any](req *Request, key string, method protocol.Method[P, R], params *P) *Question[R] {
+	l, _ := req.link()
+	q := &Question[R]{inquiry: req.inquiry(), decode: func(reply []byte) (R, error) {
+		return decodeReply[R](l.dialect, method.Name(), reply)
+	}}
+	var data []byte
+	if data, q.err = prepare(l, method.Name(), params); q.err == nil {
+		q.posed, q.err = q.inquiry.pose(key, method.Name(), data)
+	}
+	return q
+}
+
+// A Form is the user's answer to [Elicit].
+type Form[T any] struct {
+	Action protocol.ElicitAction
+	// Value is what the user entered, if Action is [protocol.ElicitActionAccept].
+	Value T
+}
+
+// Accepted reports whether the user filled the form in.
+func (f Form[T]) Accepted() bool { return f.Action == protocol.ElicitActionAccept }
+
+// Elicit poses a form whose fields are those of the struct T, described by the
+// same tags as a tool's arguments. The answer is checked against the form. Never
+// ask for secrets in a form; use [ElicitURL].
+func Elicit[T any](req *Request, key, message string) *Question[Form[T]] {
+	schema, err := toolschema.InferForm(reflect.TypeFor[T]())
+	var form *toolschema.Schema
+	if err == nil {
+		form, err = toolschema.Compile(schema)
+	}
+	if err != nil {
+		return &Question[Form[T]]{err: fmt.Errorf("form of %s: %w", reflect.TypeFor[T](), err)}
+	}
+	// Raw params keep the fields in the order in which they were declared.
+	params := json.RawMessage(rawjson.Set(rawjson.Set([]byte(`{"mode":"form"}`), "message", rawjson.Quote(message)), "requestedSchema", schema))
+	q := Ask(req, key, protocol.NewMethod[json.RawMessage, protocol.ElicitResult](protocol.ElicitationCreate.Name()), &params)
+	return &Question[Form[T]]{q.inquiry, q.posed, func(reply []byte) (answer Form[T], err error) {
+		result, err := q.decode(reply)
+		if answer.Action = result.Action; err != nil || !answer.Accepted() {
+			return answer, err
+		}
+		content := form.WithDefaults(withoutNulls(rawjson.Get(reply, "content")))
+		if err = form.Validate(content); err == nil {
+			err = gojson.Unmarshal(content, &answer.Value)
+		}
+		if err != nil {
+			return answer, fmt.Errorf("%w: the answer does not fit the form: %w", jsonrpc.ErrInvalidReply, err)
+		}
+		return answer, nil
+	}, q.err}
+}
+
+func withoutNulls(object []byte) []byte {
+	kept := []byte{'{'}
+	for key, value := range rawjson.Members(object) {
+		if !rawjson.IsAbsent(value) {
+			kept = append(rawjson.AppendKey(kept, string(key)), value...)
+		}
+	}
+	return append(kept, '}')
+}
+
+// ElicitURL poses a request to visit a URL, for what must not pass through the
+// client. An accepting answer means only that the user agreed to go there.
+func ElicitURL(req *Request, key, message, url string) *Question[protocol.ElicitResult] {
+	var params protocol.ElicitRequestParams = &protocol.ElicitRequestURLParams{Message: message, URL: url, ElicitationID: rand.Text()}
+	return Ask(req, key, protocol.ElicitationCreate, &params)
+}
+
+// Once runs compute in the first round of a request, and returns the same value in
+// the later ones. The value travels in the sealed request state, as JSON. A client
+// can replay or restart a request, so this saves work but is no lock.
+func Once[T any](req *Request, key string, compute func() (T, error)) (value T, err error) {
+	in := req.inquiry()
+	if in.err != nil {
+		return value, in.err
+	}
+	if kept := in.recall(key); kept != nil {
+		err = gojson.Unmarshal(kept, &value)
+		return value, err
+	}
+	if value, err = compute(); err != nil {
+		return value, err
+	}
+	data, err := gojson.Append(nil, &value)
+	if err == nil {
+		in.remember(key, data)
+	}
+	return value, err
+}

@@ -1,0 +1,57 @@
+package server
+
+import (
+	"context"
+	"errors"
+
+	"github.com/mcpmill/mcpmill/protocol"
+)
+
+// A CompletionHandler suggests values for an argument, best first.
+type CompletionHandler func(ctx context.Context, req *Request, params *protocol.CompleteRequestParams) ([]string, error)
+
+// maxCompletions is the specification's limit on the values of one result.
+const maxCompletions = 100
+
+// AddCompletion completes the arguments of a prompt or the variables of a resource
+// template. The client gets the first 100 values, and their number.
+func (s *Server) AddCompletion(of protocol.CompletionReference, handler CompletionHandler) error {
+	key, _ := s.completionKey(of)
+	if key == "" || handler == nil {
+		return errors.New("a completion needs a prompt or a resource template, and a handler")
+	}
+	s.completions.put(key, handler)
+	provide(s, protocol.CompletionComplete, typed(s.complete))
+	return nil
+}
+
+// completionKey also reports whether the server has what is referred to.
+func (s *Server) completionKey(of protocol.CompletionReference) (key string, exists bool) {
+	switch of := of.(type) {
+	case *protocol.PromptReference:
+		_, exists = s.prompts.get(of.Name)
+		return "prompt " + of.Name, exists
+	case *protocol.ResourceTemplateReference:
+		_, isTemplate := s.templates.get(of.URI)
+		_, isResource := s.resources.get(of.URI)
+		return "resource " + of.URI, isTemplate || isResource
+	}
+	return "", false
+}
+
+func (s *Server) complete(ctx context.Context, req *Request, params *protocol.CompleteRequestParams) (*protocol.CompleteResult, error) {
+	key, exists := s.completionKey(params.Ref)
+	handler, ok := s.completions.get(key)
+	switch {
+	case !ok && exists:
+		return &protocol.CompleteResult{}, nil
+	case !ok:
+		return nil, unknownName("reference", key)
+	}
+	values, err := handler(ctx, req, params)
+	return &protocol.CompleteResult{Completion: protocol.Completion{
+		Values:  values[:min(len(values), maxCompletions)],
+		Total:   new(int64(len(values))),
+		HasMore: len(values) > maxCompletions,
+	}}, err
+}

@@ -1,0 +1,100 @@
+package server
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+	"github.com/mcpmill/mcpmill/runtime/internal/payload"
+)
+
+// CodeOverloaded is the code of the error for a request that one of the
+// [Limits] turned away. The request did not run, and can be sent again. MCP
+// leaves the codes outside JSON-RPC's range to implementations.
+const CodeOverloaded protocol.ErrorCode = -31503
+
+var (
+	// ErrResourceNotFound is what a resource's handler returns for a URI that
+	// has nothing behind it. The client gets its revision's code for that.
+	ErrResourceNotFound = errors.New("resource not found")
+
+	// ErrInputRequired is returned by [Question.Answer] when the client must be
+	// asked first. The handler returns it, and is called again with the answer.
+	ErrInputRequired = errors.New("input from the client is required")
+
+	errFinished = errors.New("the request has ended")
+	errClosed   = errors.New("the connection has ended")
+)
+
+// MissingCapabilityError says that the client was not asked something because
+// it did not declare the capability, or its revision has none such.
+type MissingCapabilityError struct {
+	// Capability is a dotted path, such as "elicitation" or "sampling.tools".
+	Capability string
+}
+
+func (e *MissingCapabilityError) Error() string {
+	return "the client does not have the capability " + e.Capability
+}
+
+func (e *MissingCapabilityError) wire() *protocol.Error {
+	data := []byte("{}")
+	for _, key := range slices.Backward(strings.Split("requiredCapabilities."+e.Capability, ".")) {
+		data = rawjson.Set(nil, key, data)
+	}
+	return &protocol.Error{Code: protocol.CodeMissingCapability, Message: "Missing required client capability: " + e.Capability, Data: data}
+}
+
+func unsupportedRevision(requested string, supported []string) *protocol.Error {
+	data, _ := payload.Append(nil, &protocol.UnsupportedVersionData{Requested: requested, Supported: supported}) // only strings
+	return &protocol.Error{
+		Code:    protocol.CodeUnsupportedProtocolVersion,
+		Message: "Unsupported protocol version; this server supports " + strings.Join(supported, ", "),
+		Data:    data,
+	}
+}
+
+func overloaded(what string) *protocol.Error {
+	return &protocol.Error{Code: CodeOverloaded, Message: "Server overloaded: too many " + what}
+}
+
+func unknownName(what, name string) *protocol.Error {
+	return &protocol.Error{Code: protocol.CodeInvalidParams, Message: "Unknown " + what + ": " + name}
+}
+
+// invalidParams logs why params are refused, and returns the client's error.
+func (r *Request) invalidParams(reason error) *protocol.Error {
+	s := r.Session.server
+	if r.ID.IsZero() {
+		s.logger.Warn("dropped a notification", "method", r.Method, "reason", reason)
+	} else {
+		s.logger.Warn("refused a request", "method", r.Method, "reason", reason)
+	}
+	if s.errorDetails {
+		return jsonrpc.InvalidParams(reason.Error())
+	}
+	return jsonrpc.InvalidParams("")
+}
+
+// invalidResult logs why a result cannot be sent, and returns the client's error.
+func (r *Request) invalidResult(reason error) *protocol.Error {
+	r.Session.server.logger.Error("a handler returned an invalid result", "method", r.Method, "revision", r.Revision, "reason", reason)
+	return &protocol.Error{Code: protocol.CodeInternalError, Message: "Handler returned an invalid result"}
+}
+
+// protocolError returns the error that a client may see, or nil if err is not meant for it.
+func (d *dialect) protocolError(err error) *protocol.Error {
+	if failure, ok := errors.AsType[*protocol.Error](err); ok && failure != nil {
+		if failure.Code == protocol.CodeResourceNotFound {
+			return &protocol.Error{Code: d.ResourceNotFound, Message: failure.Message, Data: failure.Data}
+		}
+		return failure
+	}
+	if missing, ok := errors.AsType[*MissingCapabilityError](err); ok && d.Errors[int64(protocol.CodeMissingCapability)] != "" {
+		return missing.wire()
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/toolschema"
+	"github.com/mcpmill/mcpmill/internal/trusted"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/payload"
+)
+
+// An endpoint is a handler of any type. It appends its result to dst as checked JSON.
+type endpoint func(ctx context.Context, req *Request, dst []byte) ([]byte, error)
+
+type endpointKey struct {
+	method       string
+	notification bool
+}
+
+// Handle serves a request with a typed handler, in place of any earlier one and
+// of what the server would do by itself. The method is one of package protocol's,
+// or a custom one. Params are never nil, and a nil result is the empty object.
+//
+// A [*protocol.Error] from the handler reaches the client. Any other error is
+// logged, and the client learns only that there was one.
+//
+// In a custom params type, keys match exactly, unknown ones are ignored, and a
+// field is required unless it is tagged omitempty or omitzero.
+func Handle[P, R any](s *Server, method protocol.Method[P, R], handler func(context.Context, *Request, *P) (*R, error)) error {
+	switch {
+	case method.Name() == protocol.Initialize.Name():
+		return errors.New("initialize cannot be given a handler; use middleware to watch or change the handshake")
+	case method.Name() == "" || handler == nil:
+		return errors.New("a method needs a name and a handler")
+	}
+	s.register(endpointKey{method: method.Name()}, typed(handler), true)
+	if s.capabilities().Resources != nil {
+		s.provideResourceSubscriptions()
+	}
+	return nil
+}
+
+// HandleNotification is [Handle] for a notification. The notifications of one
+// connection are handled one at a time, in order. An error is logged.
+func HandleNotification[P any](s *Server, notification protocol.Notification[P], handler func(context.Context, *Request, *P) error) error {
+	if notification.Name() == "" || handler == nil {
+		return errors.New("a notification needs a name and a handler")
+	}
+	s.register(endpointKey{notification.Name(), true}, typed(func(ctx context.Context, req *Request, params *P) (*protocol.EmptyResult, error) {
+		return nil, handler(ctx, req, params)
+	}), true)
+	return nil
+}
+
+// provide installs one of the server's own handlers, unless the method has one.
+func provide[P, R any](s *Server, method protocol.Method[P, R], serve endpoint) {
+	s.register(endpointKey{method: method.Name()}, serve, false)
+}
+
+func (s *Server) register(key endpointKey, serve endpoint, replace bool) {
+	s.registering.Lock()
+	defer s.registering.Unlock()
+	if replace || s.endpoint(key) == nil {
+		endpoints := maps.Clone(*s.endpoints.Load())
+		endpoints[key] = serve
+		s.endpoints.Store(&endpoints)
+	}
+}
+
+func (s *Server) endpoint(key endpointKey) endpoint { return (*s.endpoints.Load())[key] }
+
+func typed[P, R any](handler func(context.Context, *Request, *P) (*R, error)) endpoint {
+	required := requiredKeys[P]()
+	return func(ctx context.Context, req *Request, dst []byte) ([]byte, error) {
+		for _, key := range required {
+			if rawjson.Get(req.Params, key) == nil {
+				return nil, req.invalidParams(fmt.Errorf("missing required key %q", key))
+			}
+		}
+		params := new(P)
+		if err := payload.Decode(req.Params, params); err != nil {
+			return nil, req.invalidParams(err)
+		}
+		result, err := handler(ctx, req, params)
+		if err != nil {
+			return nil, err
+		}
+		return appendResult(req, dst, result)
+	}
+}
+
+func appendResult[R any](req *Request, dst []byte, result *R) ([]byte, error) {
+	dst, err := payload.Append(dst, result)
+	if err != nil {
+		return nil, req.invalidResult(err)
+	}
+	return dst, nil
+}
+
+// requiredKeys lists what a custom params type cannot do without. The tables
+// know that of the protocol's own.
+func requiredKeys[P any]() (keys []string) {
+	if trusted.Types.Has(new(P)) {
+		return nil
+	}
+	schema, _ := toolschema.Infer(reflect.TypeFor[P]()) // a type that no schema describes requires nothing
+	for key := range rawjson.Elements(rawjson.Get(schema, "required")) {
+		keys = append(keys, string(text(key)))
+	}
+	return keys
+}

@@ -1,0 +1,162 @@
+package server
+
+import (
+	"sync"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/internal/eventqueue"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+	"github.com/mcpmill/mcpmill/runtime/internal/payload"
+)
+
+// An ending is why a listener stops.
+type ending uint8
+
+const (
+	listening   ending = iota
+	completed          // by the server, in good order
+	interrupted        // by the server, which can no longer promise every event
+	cancelled          // by the client
+)
+
+// A listener is a listen stream, or the subscriptions of a session from before
+// there were any. It has no goroutine while it has nothing to write.
+type listener struct {
+	session *Session
+	dialect *dialect
+	route   route
+	id      protocol.RequestID // zero unless it is a stream
+	size    int                // of a stream, as counted against the limit
+	wants   []event.Event      // under the hub's lock
+
+	mu             sync.Mutex
+	acknowledgment []byte
+	result         []byte
+	queue          eventqueue.Queue
+	ending         ending
+	opened         bool // it may write
+	scheduled      bool // a flush waits or runs, or has written the end
+}
+
+func (l *listener) isStream() bool { return !l.id.IsZero() }
+
+// open lets the listener write. A stream will end with this result.
+func (l *listener) open(result []byte) {
+	l.update(func() { l.opened, l.result = true, result })
+}
+
+func (l *listener) push(e event.Event) { l.update(func() { l.queue.Push(e) }) }
+
+// end stops the events. Only the client's own cancellation overrides an earlier ending.
+func (l *listener) end(how ending) {
+	l.discard()
+	l.update(func() {
+		if l.ending == listening || how == cancelled {
+			l.ending = how
+		}
+	})
+}
+
+// discard gives back what the listener holds of the server's. It may be repeated.
+func (l *listener) discard() {
+	hub := &l.session.server.hub
+	wanted := hub.remove(l)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.size > 0 {
+		hub.room.Release(l.size)
+		l.size = 0
+	}
+	for _, e := range wanted {
+		if !l.isStream() && e.Kind == event.ResourceUpdated {
+			hub.room.Release(sizeOf(e))
+		}
+	}
+}
+
+// sizeOf is roughly the memory that wanting an event takes.
+func sizeOf(e event.Event) int { return len(e.URI) + 128 }
+
+func (l *listener) update(change func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if change(); l.opened && !l.scheduled {
+		l.scheduled = true
+		l.session.begin()
+		l.session.events.Go(l.flush)
+	}
+}
+
+// flush writes one frame and then queues again, so that no listener keeps the
+// others of its connection waiting.
+func (l *listener) flush() {
+	s := l.session
+	frame, how := l.next()
+	switch {
+	case frame != nil:
+		if err := l.route.send(s.ctx, frame); err != nil && l.isStream() {
+			l.end(cancelled)
+		}
+		s.events.Go(l.flush)
+		return
+	case how != listening && l.isStream():
+		l.finish(how)
+	}
+	s.done()
+}
+
+// next returns the frame to write. If there is none, it says whether the end has come.
+func (l *listener) next() (frame []byte, how ending) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ending == cancelled {
+		return nil, cancelled
+	}
+	if frame, l.acknowledgment = l.acknowledgment, nil; frame != nil {
+		return frame, listening
+	}
+	if e, ok := l.queue.Pop(); ok {
+		return l.eventFrame(e), listening
+	}
+	l.scheduled = l.ending != listening
+	return nil, l.ending
+}
+
+func (l *listener) finish(how ending) {
+	s := l.session
+	s.mu.Lock()
+	delete(s.streams, l.id)
+	s.mu.Unlock()
+	if how == completed {
+		l.route.reply(jsonrpc.AppendResult(nil, l.id, l.result), nil)
+		return
+	}
+	if how == interrupted {
+		params := payload.Cancellation(l.id, "events may have been lost; listen again")
+		_ = l.route.send(s.ctx, l.frame(protocol.NotificationsCancelled.Name(), params)) // the stream is over either way
+	}
+	l.route.reply(nil, nil)
+}
+
+func (l *listener) eventFrame(e event.Event) []byte {
+	var params []byte
+	if e.Kind == event.ResourceUpdated {
+		params = rawjson.Set(nil, "uri", rawjson.Quote(e.URI))
+	}
+	return l.frame(string(e.Kind), params)
+}
+
+// frame returns a notification that names its stream. The params must be exact.
+func (l *listener) frame(method string, params []byte) []byte {
+	if l.isStream() {
+		params = rawjson.Set(params, "_meta", rawjson.Set(nil, protocol.MetaSubscriptionID, l.rawID()))
+	}
+	return jsonrpc.AppendRequest(nil, protocol.RequestID{}, method, params)
+}
+
+func (l *listener) rawID() []byte {
+	id, _ := l.id.MarshalJSON() // cannot fail
+	return id
+}

@@ -1,0 +1,58 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+)
+
+// A Handler serves one request or notification. Results are JSON, and nil is the
+// empty object. Neither params nor results may be changed in place.
+type Handler func(ctx context.Context, req *Request) (json.RawMessage, error)
+
+// Middleware wraps every request and every notification, even one that is about
+// to be refused or dropped; the refusal comes back from next as an error. It may
+// answer without calling next, and may give the request another Method or Params
+// first. What it returns is sieved like a handler's result.
+//
+// For a listen stream, next returns once the stream is set up. The client is
+// told of it only after all middleware has succeeded.
+type Middleware func(next Handler) Handler
+
+// A Dispatcher serves one request, given as it came off the wire.
+type Dispatcher func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error)
+
+// DispatchMiddleware wraps every request before its revision is settled, and may
+// rewrite it. It must pass on a context derived from the one it was given.
+type DispatchMiddleware func(next Dispatcher) Dispatcher
+
+type callKey struct{}
+
+func (s *Server) buildChains() {
+	s.handler = s.pipeline
+	for _, wrap := range slices.Backward(s.middleware) {
+		s.handler = wrap(s.handler)
+	}
+	if len(s.dispatchMiddleware) == 0 {
+		return
+	}
+	s.dispatch = s.enter
+	for _, wrap := range slices.Backward(s.dispatchMiddleware) {
+		s.dispatch = wrap(s.dispatch)
+	}
+}
+
+// enter leads from the dispatch middleware to the server middleware.
+func (s *Server) enter(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+	c, ok := ctx.Value(callKey{}).(*call)
+	if !ok {
+		return nil, errors.New("dispatch middleware passed on a context that is not derived from its own")
+	}
+	c.Method, c.Params = method, params
+	if err := c.recheck(); err != nil {
+		return nil, err
+	}
+	c.settleRevision()
+	return s.handler(ctx, &c.Request)
+}

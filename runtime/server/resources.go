@@ -1,0 +1,147 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+
+	"github.com/yosida95/uritemplate/v3"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/event"
+)
+
+// A ResourceHandler reads a resource, or returns [ErrResourceNotFound]. Variables
+// are those of a template, percent-decoded: they can hold "/" and "..". Contents
+// that lack a URI or MIME type get the resource's.
+type ResourceHandler func(ctx context.Context, req *Request, uri string, variables url.Values) (*protocol.ReadResourceResult, error)
+
+type resource struct {
+	description
+	mimeType string
+	handler  ResourceHandler
+}
+
+type template struct {
+	resource
+	pattern *uritemplate.Template
+	literal int // how much of the template is not variables
+}
+
+// AddResource adds a resource, or replaces the one with that URI.
+func (s *Server) AddResource(description protocol.Resource, handler ResourceHandler) (err error) {
+	if description.URI == "" || description.Name == "" || handler == nil {
+		return errors.New("a resource needs a URI, a name and a handler")
+	}
+	r := &resource{mimeType: description.MIMEType, handler: handler}
+	if r.description, err = describe(s, protocol.ResourcesList.Name(), "resources", &description); err != nil {
+		return fmt.Errorf("resource %q: %w", description.URI, err)
+	}
+	s.resources.put(description.URI, r)
+	s.provideResources()
+	s.announce(event.ResourcesChanged)
+	return nil
+}
+
+var expressions = regexp.MustCompile(`\{[^}]*\}`)
+
+// AddResourceTemplate serves the URIs that match an RFC 6570 template, or replaces
+// the same template. A resource of its own comes first, and then the template with
+// the most literal text.
+func (s *Server) AddResourceTemplate(description protocol.ResourceTemplate, handler ResourceHandler) (err error) {
+	if description.URITemplate == "" || description.Name == "" || handler == nil {
+		return errors.New("a resource template needs a URI template, a name and a handler")
+	}
+	t := &template{
+		resource: resource{mimeType: description.MIMEType, handler: handler},
+		literal:  len(expressions.ReplaceAllString(description.URITemplate, "")),
+	}
+	if t.pattern, err = uritemplate.New(description.URITemplate); err == nil {
+		t.description, err = describe(s, protocol.ResourcesTemplatesList.Name(), "resourceTemplates", &description)
+	}
+	if err != nil {
+		return fmt.Errorf("resource template %q: %w", description.URITemplate, err)
+	}
+	s.templates.put(description.URITemplate, t)
+	s.provideResources()
+	s.announce(event.ResourcesChanged)
+	return nil
+}
+
+// RemoveResource reports whether there was a resource with that URI.
+func (s *Server) RemoveResource(uri string) bool {
+	return withdraw(s, &s.resources, uri, event.ResourcesChanged)
+}
+
+// RemoveResourceTemplate reports whether there was such a template.
+func (s *Server) RemoveResourceTemplate(uriTemplate string) bool {
+	return withdraw(s, &s.templates, uriTemplate, event.ResourcesChanged)
+}
+
+func (s *Server) provideResources() {
+	provide(s, protocol.ResourcesList, listEndpoint(s, &s.resources, "resources"))
+	provide(s, protocol.ResourcesTemplatesList, listEndpoint(s, &s.templates, "resourceTemplates"))
+	provide(s, protocol.ResourcesRead, typed(s.readResource))
+	s.provideResourceSubscriptions()
+}
+
+func (s *Server) readResource(ctx context.Context, req *Request, params *protocol.ReadResourceRequestParams) (*protocol.ReadResourceResult, error) {
+	r, ok := s.resources.get(params.URI)
+	var variables url.Values
+	if !ok {
+		if r, variables = s.matchTemplate(params.URI); r == nil {
+			return nil, ErrResourceNotFound
+		}
+	}
+	result, err := r.handler(ctx, req, params.URI, variables)
+	if result == nil || err != nil {
+		return nil, err
+	}
+	filled := *result
+	filled.Contents = nil
+	for _, body := range result.Contents {
+		filled.Contents = append(filled.Contents, r.fill(body, params.URI))
+	}
+	return &filled, nil
+}
+
+// maxTemplateURI bounds the work of matching, which takes memory for every byte.
+const maxTemplateURI = 16 << 10
+
+func (s *Server) matchTemplate(uri string) (*resource, url.Values) {
+	var best *template
+	var matched uritemplate.Values
+	for _, t := range s.templates.current().items {
+		if len(uri) <= maxTemplateURI && (best == nil || t.literal > best.literal) {
+			if values := t.pattern.Match(uri); values != nil {
+				best, matched = t, values
+			}
+		}
+	}
+	if best == nil {
+		return nil, nil
+	}
+	variables := url.Values{}
+	for name, value := range matched {
+		variables[name] = value.V
+	}
+	return &best.resource, variables
+}
+
+// fill works on a copy, because handlers may share their contents.
+func (r *resource) fill(body protocol.ResourceBody, uri string) protocol.ResourceBody {
+	switch body := body.(type) {
+	case *protocol.TextResourceContents:
+		filled := *body
+		filled.URI, filled.MIMEType = cmp.Or(body.URI, uri), cmp.Or(body.MIMEType, r.mimeType)
+		return &filled
+	case *protocol.BlobResourceContents:
+		filled := *body
+		filled.URI, filled.MIMEType = cmp.Or(body.URI, uri), cmp.Or(body.MIMEType, r.mimeType)
+		return &filled
+	}
+	return body
+}

@@ -1,0 +1,190 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+)
+
+// A ServeOption configures one connection.
+type ServeOption func(*serveConfig)
+
+type serveConfig struct{ stateless bool }
+
+// Stateless serves each request by itself: none needs a handshake, and an
+// initialize is answered but not remembered.
+func Stateless() ServeOption { return func(c *serveConfig) { c.stateless = true } }
+
+// Serve serves one connection until its input ends or ctx does, and closes it.
+// The contexts of its handlers have the values of ctx.
+//
+// Either way it ends gracefully. Listen streams get their final result, calls
+// that finish within the grace period are answered, the others are cancelled,
+// and the clean-ups run. It returns an error only if the connection failed.
+func (s *Server) Serve(ctx context.Context, conn transport.Conn, options ...ServeOption) error {
+	var config serveConfig
+	for _, option := range options {
+		option(&config)
+	}
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWriting()
+	session := s.newSession(ctx, &connRoute{conn, writing}, config.stateless)
+	session.output, _ = conn.(outputQueue)
+
+	read := make(chan error, 1)
+	go func() { read <- session.read(conn) }()
+	var err error
+	select {
+	case err = <-read:
+	case <-ctx.Done():
+	}
+	session.drain(ctx)
+	if err == nil || errors.Is(err, io.EOF) {
+		err = session.flush(ctx)
+	}
+	stopWriting()
+	closeErr := conn.Close()
+	session.close()
+	if err == nil {
+		return closeErr
+	}
+	return err
+}
+
+func (s *Session) read(conn transport.Conn) error {
+	for {
+		message, err := conn.Read()
+		at := arrival{s.ctx, message.Revision, s.route}
+		if tooLarge, ok := errors.AsType[*transport.TooLargeError](err); ok {
+			s.server.logger.Warn("skipped a message", "reason", err)
+			s.receive(at, jsonrpc.TooLarge(tooLarge))
+		} else if err != nil {
+			return err
+		} else if single, batch := jsonrpc.Parse(message.Data); batch != nil {
+			s.receiveBatch(at, batch)
+		} else {
+			s.receive(at, single)
+		}
+	}
+}
+
+// drain stops taking requests, and gives those that run the grace period.
+func (s *Session) drain(ctx context.Context) {
+	s.mu.Lock()
+	s.closing = true
+	s.mu.Unlock()
+	s.outgoing.Close(errClosed)
+	s.settle(ctx)
+
+	s.mu.Lock()
+	for _, c := range slices.Concat(slices.Collect(maps.Values(s.calls)), slices.Collect(maps.Keys(s.noticed))) {
+		c.cancel(errShutdown)
+	}
+	listeners := append(slices.Collect(maps.Values(s.streams)), s.changes)
+	s.mu.Unlock()
+	for _, l := range listeners {
+		if l != nil {
+			l.end(completed)
+		}
+	}
+	if !s.settle(ctx) {
+		s.server.logger.Warn("abandoned work that outlasted its connection")
+	}
+}
+
+// settle reports whether all work ends within the grace period. While ctx lasts,
+// the period starts anew when the work has had to wait for the client to read.
+func (s *Session) settle(ctx context.Context) bool {
+	for !s.within(s.idleness()) {
+		if ctx.Err() != nil || !s.waitForRoom(ctx) {
+			return false
+		}
+	}
+	return true
+}
+
+var errShutdown = fmt.Errorf("%w: %w", context.Canceled, errClosed)
+
+// idleness returns a channel that is closed once nothing is left to write.
+func (s *Session) idleness() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.busy == 0 {
+		return nil
+	}
+	if s.idle == nil {
+		s.idle = make(chan struct{})
+	}
+	return s.idle
+}
+
+// within reports whether done, if there is one, closes within the grace period.
+func (s *Session) within(done <-chan struct{}) bool {
+	if done == nil {
+		return true
+	}
+	select {
+	case <-done:
+		return true
+	case <-time.After(s.server.gracePeriod):
+		return false
+	}
+}
+
+// flush waits for the client to take all output, but once ctx has ended only for
+// the grace period.
+func (s *Session) flush(ctx context.Context) error {
+	if s.output == nil {
+		return nil
+	}
+	if err := s.output.Flush(ctx); ctx.Err() == nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, s.server.gracePeriod)
+	defer cancel()
+	return s.output.Flush(ctx)
+}
+
+func (s *Session) close() {
+	close(s.ended)
+	s.mu.Lock()
+	cleanups := s.cleanups
+	s.cleanups, s.cleaned = nil, true
+	s.mu.Unlock()
+	s.server.cleanUp(s.ctx, cleanups)
+}
+
+func (s *Server) cleanUp(ctx context.Context, cleanups []func(context.Context) error) {
+	if len(cleanups) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.gracePeriod)
+	defer cancel()
+	for i, cleanup := range slices.Backward(cleanups) {
+		done := make(chan error, 1)
+		go func() {
+			var err error
+			defer func() { done <- err }()
+			defer jsonrpc.Recover(&err)
+			err = cleanup(ctx)
+		}()
+		select {
+		case err := <-done:
+			if err != nil && ctx.Err() == nil {
+				s.logger.Error("a clean-up failed", "error", err)
+			}
+		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
+			s.logger.Warn("abandoned clean-ups that outlasted the grace period", "abandoned", i+1)
+			return
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package server
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+)
+
+// A Session is one client's connection. From 2026-07-28 on it says nothing about
+// who is asking, so keep no state of a conversation with it.
+type Session struct {
+	server    *Server
+	ctx       context.Context // has the values of the one that serving began with, and never ends
+	route     route           // for what belongs to no request
+	output    outputQueue     // nil if the transport has none
+	stateless bool
+
+	handshake   atomic.Pointer[handshake]
+	initialized chan struct{}
+	logLevel    atomic.Int32 // an index in logLevels
+
+	outgoing      jsonrpc.Calls
+	requests      *jsonrpc.Limiter
+	notifications *jsonrpc.Limiter
+	inOrder       jsonrpc.Serial // runs the notifications' handlers
+	events        jsonrpc.Serial // writes to the listeners
+	workers       chan *call     // reaches a goroutine that waits for a request
+	idleWorkers   atomic.Int32
+	ended         chan struct{}
+
+	mu       sync.Mutex
+	barrier  chan struct{} // of the last step of the handshake, while it is under way
+	calls    map[protocol.RequestID]*call
+	noticed  map[*call]struct{} // the notifications that wait or run
+	streams  map[protocol.RequestID]*listener
+	changes  *listener // of a client that has no listen streams
+	cleanups []func(context.Context) error
+	busy     int           // calls and listeners that have yet to write
+	idle     chan struct{} // closed when busy falls to zero
+	closing  bool
+	cleaned  bool
+}
+
+// An outputQueue is a transport's means of back-pressure.
+type outputQueue interface {
+	WaitForRoom(ctx context.Context) (waited bool)
+	Flush(ctx context.Context) error
+}
+
+func (s *Server) newSession(ctx context.Context, out route, stateless bool) *Session {
+	session := &Session{
+		server:        s,
+		ctx:           context.WithoutCancel(ctx),
+		route:         out,
+		stateless:     stateless,
+		initialized:   make(chan struct{}),
+		requests:      &jsonrpc.Limiter{MaxCount: s.limits.Requests, MaxBytes: s.limits.RequestBytes},
+		notifications: &jsonrpc.Limiter{MaxCount: s.limits.Requests, MaxBytes: s.limits.RequestBytes},
+		workers:       make(chan *call),
+		ended:         make(chan struct{}),
+		calls:         map[protocol.RequestID]*call{},
+		noticed:       map[*call]struct{}{},
+		streams:       map[protocol.RequestID]*listener{},
+	}
+	session.handshake.Store(&handshake{open: stateless})
+	session.logLevel.Store(severity(protocol.LoggingLevelInfo))
+	if stateless {
+		close(session.initialized)
+	}
+	return session
+}
+
+// Revision returns the revision that the handshake settled on, or "" if there
+// has been none.
+func (s *Session) Revision() protocol.Revision {
+	if d := s.handshake.Load().dialect; d != nil {
+		return d.revision
+	}
+	return ""
+}
+
+// Client returns what the client said of itself in the handshake.
+func (s *Session) Client() protocol.Implementation {
+	return lenient[protocol.Implementation](s.handshake.Load().client)
+}
+
+// Initialized is closed once the client has sent notifications/initialized, and
+// from the start on a stateless connection.
+func (s *Session) Initialized() <-chan struct{} { return s.initialized }
+
+// OnClose registers a clean-up to run when the connection has ended. The last
+// one registered runs first. Their context ends with the grace period, when
+// those that have not finished are abandoned. Too late for that, it runs at once.
+func (s *Session) OnClose(cleanup func(context.Context) error) {
+	s.mu.Lock()
+	late := s.cleaned
+	if !late {
+		s.cleanups = append(s.cleanups, cleanup)
+	}
+	s.mu.Unlock()
+	if late {
+		s.server.cleanUp(s.ctx, []func(context.Context) error{cleanup})
+	}
+}
+
+func (s *Session) waitForRoom(ctx context.Context) (waited bool) {
+	return s.output != nil && s.output.WaitForRoom(ctx)
+}
+
+// begin and done bracket work that ending the session should wait for.
+func (s *Session) begin() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.busy++
+}
+
+func (s *Session) done() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.busy--; s.busy == 0 && s.idle != nil {
+		close(s.idle)
+		s.idle = nil
+	}
+}

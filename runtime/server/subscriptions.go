@@ -1,0 +1,100 @@
+package server
+
+import (
+	"context"
+	"errors"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/internal/eventqueue"
+	"github.com/mcpmill/mcpmill/runtime/internal/payload"
+)
+
+// listen sets a stream up and returns the result that it will end with. The call
+// opens the stream in place of sending that, once the middleware has agreed.
+func (s *Server) listen(ctx context.Context, req *Request, params *protocol.SubscriptionsListenRequestParams) (*protocol.SubscriptionsListenResult, error) {
+	c := req.state
+	if c.stream != nil {
+		return nil, errors.New("middleware passed one listen request on twice")
+	}
+	l := &listener{session: req.Session, dialect: c.dialect, route: c.route, id: c.received.ID}
+	honoured := eventqueue.Honoured(params.Notifications, s.capabilities())
+	method := protocol.NotificationsSubscriptionsAcknowledged.Name()
+	acknowledged, err := payload.ExactParams(l.dialect.revision, method, &protocol.SubscriptionsAcknowledgedNotificationParams{Notifications: honoured})
+	if err != nil {
+		return nil, err
+	}
+	wanted, size := eventqueue.Wanted(honoured), 2*len(l.rawID())
+	for _, e := range wanted {
+		if e.Kind == event.ResourceUpdated {
+			size += sizeOf(e)
+		}
+	}
+	if size > s.limits.SubscriptionBytes || !s.hub.room.TryAcquire(size) {
+		return nil, overloaded("subscriptions")
+	}
+	l.size, l.acknowledgment, c.stream = size, l.frame(method, acknowledged), l
+	if err := s.hub.add(ctx, l); err != nil {
+		s.logger.Warn("refused a listen stream", "error", err)
+		return nil, &protocol.Error{Code: protocol.CodeInternalError, Message: "Change notifications are unavailable; try again"}
+	}
+	for _, e := range wanted {
+		s.hub.want(l, e)
+	}
+	return &protocol.SubscriptionsListenResult{Meta: protocol.Meta{protocol.MetaSubscriptionID: l.rawID()}}, nil
+}
+
+// changeListener returns the listener that stands for the whole session.
+func (s *Session) changeListener(d *dialect) *listener {
+	s.mu.Lock()
+	if s.changes == nil {
+		s.changes = &listener{session: s, dialect: d, route: s.route}
+	}
+	l := s.changes
+	s.mu.Unlock()
+	_ = s.server.hub.add(s.ctx, l) // only a stream is refused
+	return l
+}
+
+// followLists subscribes a session to the list changes that it was promised.
+func (s *Session) followLists(d *dialect, promised protocol.ServerCapabilities) {
+	all := protocol.SubscriptionFilter{ToolsListChanged: true, PromptsListChanged: true, ResourcesListChanged: true}
+	for _, e := range eventqueue.Wanted(eventqueue.Honoured(all, promised)) {
+		s.server.hub.want(s.changeListener(d), e)
+	}
+}
+
+// resumeChanges lets events through once the client has its answer to initialize.
+func (s *Session) resumeChanges() {
+	s.mu.Lock()
+	l := s.changes
+	s.mu.Unlock()
+	if l != nil {
+		l.open(nil)
+	}
+}
+
+func (s *Server) provideResourceSubscriptions() {
+	provide(s, protocol.ResourcesSubscribe, typed(s.subscribe))
+	provide(s, protocol.ResourcesUnsubscribe, typed(s.unsubscribe))
+}
+
+func (s *Server) subscribe(_ context.Context, req *Request, params *protocol.SubscribeRequestParams) (*protocol.EmptyResult, error) {
+	e := event.Event{Kind: event.ResourceUpdated, URI: params.URI}
+	if !s.hub.room.TryAcquire(sizeOf(e)) {
+		return nil, overloaded("subscriptions")
+	}
+	l := req.Session.changeListener(req.state.dialect)
+	if l.open(nil); !s.hub.want(l, e) {
+		s.hub.room.Release(sizeOf(e))
+	}
+	return &protocol.EmptyResult{}, nil
+}
+
+func (s *Server) unsubscribe(_ context.Context, req *Request, params *protocol.UnsubscribeRequestParams) (*protocol.EmptyResult, error) {
+	e := event.Event{Kind: event.ResourceUpdated, URI: params.URI}
+	if s.hub.forget(req.Session.changeListener(req.state.dialect), e) {
+		s.hub.room.Release(sizeOf(e))
+	}
+	return &protocol.EmptyResult{}, nil
+}

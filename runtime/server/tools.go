@@ -1,0 +1,225 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/mcpmill/mcpmill/internal/gojson"
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/toolschema"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/event"
+)
+
+type tool struct {
+	description
+	name          string
+	input, output *toolschema.Schema // output may be nil
+	outputSchema  []byte
+	// run takes valid arguments, and returns an error only if the client must get one.
+	run func(ctx context.Context, req *Request, arguments []byte) (*protocol.CallToolResult, error)
+}
+
+// AddTool adds a tool, or replaces the one of that name.
+//
+// A schema that the description lacks is inferred from In or Out, whose struct
+// tags can give descriptions, enums, bounds and defaults. Arguments are validated
+// before the handler runs; if they do not fit, the model is told what to fix.
+//
+// Out is sent as structured output and also as text, after it has been
+// validated. There are two exceptions: a string is sent as text alone, and a
+// [*protocol.CallToolResult] as it is. With [json.RawMessage] for In or Out, the
+// handler takes or gives any JSON.
+//
+// An error from the handler becomes a result that the model can read, unless it
+// is a [*protocol.Error] or [ErrInputRequired].
+func AddTool[In, Out any](s *Server, description protocol.Tool, handler func(context.Context, *Request, In) (Out, error)) error {
+	if description.Name == "" || handler == nil {
+		return errors.New("a tool needs a name and a handler")
+	}
+	t, err := s.newTool(description, reflect.TypeFor[In](), reflect.TypeFor[Out]())
+	if err != nil {
+		return fmt.Errorf("tool %q: %w", description.Name, err)
+	}
+	t.run = func(ctx context.Context, req *Request, arguments []byte) (*protocol.CallToolResult, error) {
+		var in In
+		if err := gojson.Unmarshal(arguments, &in); err != nil {
+			return t.badArguments(err), nil
+		}
+		out, err := handler(ctx, req, in)
+		if err != nil {
+			return toolFailure(req, err)
+		}
+		result, err := t.result(out)
+		if err != nil {
+			return nil, req.invalidResult(fmt.Errorf("output of tool %q: %w", t.name, err))
+		}
+		return result, nil
+	}
+	s.tools.put(t.name, t)
+	s.provideTools()
+	s.announce(event.ToolsChanged)
+	return nil
+}
+
+// RemoveTool reports whether there was a tool of that name.
+func (s *Server) RemoveTool(name string) bool { return withdraw(s, &s.tools, name, event.ToolsChanged) }
+
+// Tools returns the descriptions of the tools in name order, with their inferred
+// schemas. A handler of [protocol.ToolsList] can choose from them.
+func (s *Server) Tools() []protocol.Tool { return descriptions[protocol.Tool](&s.tools) }
+
+func withdraw[T any](s *Server, c *catalog[T], key string, kind event.Kind) bool {
+	found := c.remove(key)
+	if found {
+		s.announce(kind)
+	}
+	return found
+}
+
+func (s *Server) provideTools() {
+	provide(s, protocol.ToolsList, listEndpoint(s, &s.tools, "tools"))
+	provide(s, protocol.ToolsCall, s.callTool)
+}
+
+func isFreeJSON(t reflect.Type) bool {
+	return t == reflect.TypeFor[json.RawMessage]() || t == reflect.TypeFor[any]()
+}
+
+func (s *Server) newTool(description protocol.Tool, in, out reflect.Type) (t *tool, err error) {
+	t = &tool{name: description.Name}
+	if len(description.InputSchema) == 0 && isFreeJSON(in) {
+		description.InputSchema = json.RawMessage(`{"type":"object"}`)
+	}
+	if description.InputSchema, t.input, err = compileOrInfer(description.InputSchema, in); err != nil {
+		return nil, fmt.Errorf("input schema: %w", err)
+	}
+	unstructured := isFreeJSON(out) || slices.Contains([]reflect.Type{
+		reflect.TypeFor[string](), reflect.TypeFor[*protocol.CallToolResult](), reflect.TypeFor[protocol.CallToolResult](),
+	}, out)
+	if len(description.OutputSchema) > 0 || !unstructured {
+		if description.OutputSchema, t.output, err = compileOrInfer(description.OutputSchema, out); err != nil {
+			return nil, fmt.Errorf("output schema: %w", err)
+		}
+	}
+	t.description, err = describe(s, protocol.ToolsList.Name(), "tools", &description)
+	t.outputSchema = rawjson.Get(t.description, "outputSchema")
+	return t, err
+}
+
+func compileOrInfer(schema json.RawMessage, goType reflect.Type) (_ json.RawMessage, compiled *toolschema.Schema, err error) {
+	if schema = bytes.Clone(schema); len(schema) == 0 {
+		if schema, err = toolschema.Infer(goType); err != nil {
+			return nil, nil, err
+		}
+	}
+	compiled, err = toolschema.Compile(schema)
+	return schema, compiled, err
+}
+
+func (s *Server) callTool(ctx context.Context, req *Request, dst []byte) ([]byte, error) {
+	name, arguments := []byte(nil), []byte("{}")
+	for key, value := range rawjson.Members(req.Params) {
+		if string(key) == "name" {
+			name = text(value)
+		} else if string(key) == "arguments" && !rawjson.IsAbsent(value) {
+			arguments = value
+		}
+	}
+	t, ok := s.tools.get(string(name))
+	if !ok {
+		return nil, unknownName("tool", string(name))
+	}
+	req.state.outputSchema = t.outputSchema
+	arguments = t.input.WithDefaults(arguments)
+	if err := t.input.Validate(arguments); err != nil {
+		return appendResult(req, dst, t.badArguments(err))
+	}
+	result, err := t.run(ctx, req, arguments)
+	if err != nil {
+		return nil, err
+	}
+	return appendResult(req, dst, result)
+}
+
+func textResult(text string, isError bool) *protocol.CallToolResult {
+	return &protocol.CallToolResult{Content: []protocol.ContentBlock{&protocol.TextContent{Text: text}}, IsError: isError}
+}
+
+func (t *tool) badArguments(err error) *protocol.CallToolResult {
+	return textResult(fmt.Sprintf("Invalid arguments for tool %s: %v", t.name, err), true)
+}
+
+func toolFailure(req *Request, err error) (*protocol.CallToolResult, error) {
+	if errors.Is(err, ErrInputRequired) || req.state.ctx.Err() != nil || req.state.dialect.protocolError(err) != nil {
+		return nil, err
+	}
+	return textResult(err.Error(), true), nil
+}
+
+// result turns a handler's output into the tool's result.
+func (t *tool) result(out any) (*protocol.CallToolResult, error) {
+	switch out := out.(type) {
+	case *protocol.CallToolResult:
+		if out == nil {
+			return t.complete(protocol.CallToolResult{})
+		}
+		return t.complete(*out)
+	case protocol.CallToolResult:
+		return t.complete(out)
+	case string:
+		if t.output == nil {
+			return textResult(out, false), nil
+		}
+	}
+	output, err := gojson.Append(nil, out)
+	switch {
+	case err != nil:
+		return nil, err
+	case t.output == nil && rawjson.IsAbsent(output):
+		return &protocol.CallToolResult{}, nil
+	case t.output != nil:
+		err = t.output.Validate(output)
+	}
+	result := textResult(string(output), false)
+	result.StructuredContent = output
+	return result, err
+}
+
+// complete validates the output in a result that the handler built, and repeats
+// it as text unless a block does.
+func (t *tool) complete(result protocol.CallToolResult) (*protocol.CallToolResult, error) {
+	checks := t.output != nil && !result.IsError
+	if len(result.StructuredContent) == 0 {
+		if checks {
+			return nil, errors.New("the tool has an output schema, and the result no structured content")
+		}
+		return &result, nil
+	}
+	output, err := rawjson.Repair(result.StructuredContent)
+	if err == nil && checks {
+		err = t.output.Validate(output)
+	}
+	if err != nil {
+		return nil, err
+	}
+	output = rawjson.AppendCompact(nil, output)
+	if !slices.ContainsFunc(result.Content, func(block protocol.ContentBlock) bool { return repeats(block, output) }) {
+		result.Content = append(slices.Clip(result.Content), &protocol.TextContent{Text: string(output)})
+	}
+	return &result, nil
+}
+
+func repeats(block protocol.ContentBlock, output []byte) bool {
+	content, ok := block.(*protocol.TextContent)
+	if !ok || content == nil {
+		return false
+	}
+	text := []byte(content.Text)
+	return rawjson.Check(text) == nil && bytes.Equal(rawjson.AppendCompact(nil, text), output)
+}

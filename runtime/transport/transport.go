@@ -4,6 +4,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/mcpmill/mcpmill/protocol"
@@ -12,6 +13,11 @@ import (
 // DefaultMaxMessageSize is the size in bytes past which the transports refuse a
 // message, unless told otherwise.
 const DefaultMaxMessageSize = 16 << 20
+
+// ErrSessionExpired is wrapped by the error of a [Conn] whose session the server
+// no longer knows. The client gives that connection up, and opens another
+// through the [Transport] for its next call.
+var ErrSessionExpired = errors.New("the session has expired")
 
 // A Transport is a way for a client to reach a server.
 type Transport interface {

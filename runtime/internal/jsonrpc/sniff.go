@@ -15,7 +15,7 @@ var trailingID = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`,\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$`)
 })
 
-// Sniff guesses the kind and id of a message that cannot be parsed, from its
+// Sniff guesses the kind, id and method of a message that cannot be parsed, from its
 // two ends, so that whoever waits for it can be told.
 func Sniff(head, tail []byte) (m Message) {
 	const reach = 1024
@@ -36,8 +36,11 @@ func Sniff(head, tail []byte) (m Message) {
 		if err != nil {
 			break
 		}
-		if key == "id" {
+		switch key {
+		case "id":
 			_ = m.ID.UnmarshalJSON(value) // an id of another type is no id
+		case "method":
+			m.Method = string(bytes.Trim(value, `"`))
 		}
 	}
 	if match := trailingID().FindSubmatch(tail[max(0, len(tail)-reach):]); match != nil && m.ID.IsZero() {

@@ -1,0 +1,148 @@
+// Package client calls MCP servers of every revision.
+//
+// [Connect] finds out which revision to speak. From then on the same code works
+// at all of them: what the client sends is exact for the revision, and what it
+// receives is read tolerantly into the types of package protocol.
+//
+// The methods of [Client] cover tools, resources, prompts and subscriptions.
+// [Call] sends any request.
+package client
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+)
+
+// A Client talks to one server on behalf of one user. It is safe for concurrent use.
+type Client struct {
+	config
+	transport transport.Transport
+	send      Sender // the middleware, around the wire
+	lastID    atomic.Int64
+
+	ctx  context.Context // ends with Close
+	stop context.CancelCauseFunc
+
+	session   atomic.Pointer[session] // the latest, which may have ended
+	mu        sync.Mutex
+	reopening *reopening
+}
+
+// A reopening is one attempt to replace a session, shared by all who need it.
+type reopening struct {
+	done    chan struct{}
+	session *session
+	err     error
+}
+
+// Connect opens a connection and agrees on a revision with the server: the
+// newest that both have, unless an option says otherwise.
+//
+// The context bounds only the opening; handlers see its values. The caller must
+// close the client.
+func Connect(ctx context.Context, t transport.Transport, options ...Option) (*Client, error) {
+	c := &Client{transport: t}
+	if err := c.configure(options); err != nil {
+		return nil, err
+	}
+	c.send = chain(c.middleware, transmit)
+	c.ctx, c.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	s, err := c.open(ctx, "")
+	if err != nil {
+		c.stop(ErrClosed)
+		return nil, err
+	}
+	c.session.Store(s)
+	return c, nil
+}
+
+// Close fails the calls in flight with [ErrClosed], cancels running handlers,
+// and waits for the transport to close. It may be called more than once, and
+// from a handler.
+func (c *Client) Close() error {
+	c.mu.Lock()
+	c.stop(ErrClosed)
+	attempt := c.reopening
+	c.mu.Unlock()
+	if attempt != nil {
+		<-attempt.done
+	}
+	return c.session.Load().close()
+}
+
+// Revision returns the revision in use.
+func (c *Client) Revision() protocol.Revision { return c.session.Load().revision() }
+
+// Connected reports whether the client has a connection that has not ended.
+func (c *Client) Connected() bool { return c.session.Load().ctx.Err() == nil }
+
+// Server is what a server says of itself as a connection opens. Nothing verifies it.
+type Server struct {
+	Info         protocol.Implementation
+	Capabilities protocol.ServerCapabilities
+	Instructions string
+	Meta         protocol.Meta
+}
+
+// Server returns what the server said of itself, which the caller must not
+// change. It is the zero value unless the client is [Client.Connected].
+func (c *Client) Server() Server {
+	if s := c.session.Load(); s.ctx.Err() == nil {
+		return s.server
+	}
+	return Server{}
+}
+
+// finished reports whether no call can succeed any more.
+func (c *Client) finished() bool {
+	cause := context.Cause(c.session.Load().ctx)
+	return c.ctx.Err() != nil || cause != nil && !c.reconnect && !errors.Is(cause, transport.ErrSessionExpired)
+}
+
+// current returns the session for a new call, opening one if the last has ended
+// and may be replaced. A session that stays ended fails the call by itself.
+func (c *Client) current(ctx context.Context) (*session, error) {
+	if ctx.Err() != nil {
+		return nil, cancelled(ctx)
+	}
+	if s := c.session.Load(); s.ctx.Err() == nil {
+		return s, nil
+	}
+	c.mu.Lock()
+	s := c.session.Load()
+	if s.ctx.Err() == nil || c.finished() {
+		c.mu.Unlock()
+		return s, nil
+	}
+	if c.reopening == nil {
+		c.reopening = &reopening{done: make(chan struct{})}
+		go c.reopen(c.reopening, s)
+	}
+	attempt := c.reopening
+	c.mu.Unlock()
+	select {
+	case <-attempt.done:
+		return attempt.session, attempt.err
+	case <-ctx.Done():
+		return nil, cancelled(ctx)
+	}
+}
+
+func (c *Client) reopen(attempt *reopening, ended *session) {
+	defer close(attempt.done)
+	_ = ended.close() // its callers have been told why it ended
+	attempt.session, attempt.err = c.open(c.ctx, ended.revision())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.reopening = nil; attempt.err == nil {
+		c.session.Store(attempt.session)
+	}
+}
+
+// nextID returns an id that no session of this client has used.
+func (c *Client) nextID() protocol.RequestID { return protocol.IntID(c.lastID.Add(1)) }

@@ -1,0 +1,207 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/internal/eventqueue"
+	"github.com/mcpmill/mcpmill/runtime/internal/payload"
+)
+
+var errSubscriptionClosed = errors.New("the subscription was closed")
+
+// A Subscription is a stream of a server's changes.
+type Subscription struct {
+	cancel       context.CancelCauseFunc
+	wanted       map[event.Event]bool
+	acknowledged chan struct{}
+	filter       protocol.SubscriptionFilter // set before acknowledged is closed
+
+	mu      sync.Mutex
+	changed sync.Cond
+	queue   eventqueue.Queue
+	done    chan struct{}
+	err     error // set before done is closed
+}
+
+// Listen subscribes to changes, and returns once the server has acknowledged:
+// no later change is missed. It works at every revision.
+//
+// The subscription lasts until ctx ends, it is closed, or the server ends it.
+func (c *Client) Listen(ctx context.Context, filter protocol.SubscriptionFilter, options ...CallOption) (*Subscription, error) {
+	s, err := c.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sub := &Subscription{wanted: map[event.Event]bool{}, acknowledged: make(chan struct{}), done: make(chan struct{})}
+	sub.changed.L = &sub.mu
+	for _, e := range eventqueue.Wanted(filter) {
+		sub.wanted[e] = true
+	}
+	ctx, sub.cancel = context.WithCancelCause(ctx)
+	listen := s.listen
+	if payload.Row(s.revision(), protocol.SubscriptionsListen.Name()) == nil {
+		listen = s.subscribe
+	}
+	filter.ResourceSubscriptions = slices.Clone(filter.ResourceSubscriptions)
+	go func() { sub.end(ctx, listen(ctx, sub, filter, options)) }()
+	select {
+	case <-sub.acknowledged:
+	case <-sub.done:
+		if !sub.isAcknowledged() {
+			return nil, sub.err
+		}
+	}
+	for e := range sub.wanted { // whatever changed before now went unannounced
+		s.invalidate(e)
+	}
+	return sub, nil
+}
+
+// Filter returns the part of the filter that the server honours.
+func (s *Subscription) Filter() protocol.SubscriptionFilter { return s.filter }
+
+// Events yields the events as they come. Equal ones that wait are merged, so a
+// slow reader loses nothing. Leaving the loop does not close the subscription.
+//
+// The loop ends without an error when the server ends the stream gracefully or
+// the subscription is closed. Otherwise the last thing yielded is the error of
+// the context, or an [ErrStreamLost] that wraps the cause.
+func (s *Subscription) Events() iter.Seq2[event.Event, error] {
+	return func(yield func(event.Event, error) bool) {
+		for e, ok := s.next(); ok; e, ok = s.next() {
+			if !yield(e, nil) {
+				return
+			}
+		}
+		if s.err != nil {
+			yield(event.Event{}, s.err)
+		}
+	}
+}
+
+// Close ends the subscription. The server is told in the background.
+func (s *Subscription) Close() {
+	s.cancel(errSubscriptionClosed)
+	<-s.done
+}
+
+func (s *Subscription) next() (event.Event, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.queue.Len() == 0 && !isClosed(s.done) {
+		s.changed.Wait()
+	}
+	return s.queue.Pop()
+}
+
+func (s *Subscription) push(e event.Event) {
+	if s.wanted[e] {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.queue.Push(e)
+		s.changed.Signal()
+	}
+}
+
+func (s *Subscription) acknowledge(filter protocol.SubscriptionFilter) {
+	if !s.isAcknowledged() {
+		s.filter = filter
+		close(s.acknowledged)
+	}
+}
+
+func (s *Subscription) isAcknowledged() bool { return isClosed(s.acknowledged) }
+
+func (s *Subscription) end(ctx context.Context, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case errors.Is(err, errSubscriptionClosed):
+		err = nil
+	case !s.isAcknowledged():
+		if err == nil {
+			err = fmt.Errorf("%w: the server ended it without an acknowledgment", ErrStreamLost)
+		}
+	case err != nil && ctx.Err() == nil && !errors.Is(err, ErrStreamLost):
+		err = fmt.Errorf("%w: %w", ErrStreamLost, err)
+	}
+	s.err = err
+	close(s.done)
+	s.changed.Broadcast()
+	s.cancel(nil)
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+// listen serves a subscription through subscriptions/listen until it ends.
+func (s *session) listen(ctx context.Context, sub *Subscription, filter protocol.SubscriptionFilter, options []CallOption) error {
+	method, config := protocol.SubscriptionsListen.Name(), newCallConfig(options)
+	params, err := encodeParams(method, &protocol.SubscriptionsListenRequestParams{Notifications: filter})
+	if err == nil {
+		params, err = config.apply(params)
+	}
+	if err == nil {
+		x := &exchange{session: s, dialect: s.dialect.Load(), timeout: s.client.timeoutFor(ctx, config.timeout), subscription: sub}
+		_, err = x.request(ctx, method, params)
+	}
+	return err
+}
+
+func (s *session) receiveAcknowledgment(params []byte) {
+	id := idAt(params, metaKey, protocol.MetaSubscriptionID)
+	sub := s.subscriptions.get(id)
+	if sub == nil || hasHandshake(s.revision()) {
+		return
+	}
+	var acknowledgment protocol.SubscriptionsAcknowledgedNotificationParams
+	if err := payload.Decode(params, &acknowledgment); err != nil {
+		sub.cancel(invalidReply(protocol.SubscriptionsListen.Name(), err))
+		return
+	}
+	sub.acknowledge(acknowledgment.Notifications)
+}
+
+// receiveEvent hands an event to the subscription that it names, or else to all
+// that want it.
+func (s *session) receiveEvent(kind event.Kind, params []byte) {
+	e := newEvent(kind, params)
+	s.invalidate(e)
+	if id := idAt(params, metaKey, protocol.MetaSubscriptionID); id.IsZero() || hasHandshake(s.revision()) {
+		for _, sub := range s.subscriptions.all() {
+			sub.push(e)
+		}
+	} else if sub := s.subscriptions.get(id); sub != nil {
+		sub.push(e)
+	}
+}
+
+func newEvent(kind event.Kind, params []byte) event.Event {
+	e := event.Event{Kind: kind}
+	if kind == event.ResourceUpdated {
+		e.URI, _ = rawjson.String(rawjson.Get(params, "uri"))
+	}
+	return e
+}
+
+// invalidate forgets what an event makes stale.
+func (s *session) invalidate(e event.Event) {
+	s.client.cache.invalidate(e)
+	if e.Kind == event.ToolsChanged {
+		s.schemas.stale.Store(true)
+	}
+}

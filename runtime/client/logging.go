@@ -1,0 +1,68 @@
+package client
+
+import (
+	"context"
+	"time"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/payload"
+)
+
+// logPatience bounds a call's wait for the log handler, which all calls share
+// and which may be the caller itself.
+const logPatience = 2 * time.Second
+
+// WithLogging asks the server for log messages at a level and above. The handler
+// runs as in [WithNotificationHandler]. A call waits, for up to two seconds,
+// until the messages that came before its reply have been handled.
+//
+// Deprecated: The protocol deprecates logging as of 2026-07-28. It works at every revision.
+func WithLogging(level protocol.LoggingLevel, handler func(context.Context, *protocol.LoggingMessageNotificationParams)) Option {
+	return func(c *config) {
+		c.fail("WithLogging", checkLogLevel(level))
+		c.logLevel.Store(&level)
+		WithNotificationHandler(protocol.NotificationsMessage, handler)(c)
+	}
+}
+
+// SetLogLevel changes the level of [WithLogging] for later calls.
+//
+// Deprecated: The protocol deprecates logging as of 2026-07-28. It works at every revision.
+func (c *Client) SetLogLevel(ctx context.Context, level protocol.LoggingLevel) error {
+	if err := checkLogLevel(level); err != nil {
+		return err
+	}
+	s, err := c.current(ctx)
+	if err == nil {
+		err = s.setLogLevel(ctx, level)
+	}
+	if err == nil {
+		c.logLevel.Store(&level)
+	}
+	return err
+}
+
+func checkLogLevel(level protocol.LoggingLevel) error {
+	return protocol.Latest().Validate("LoggingLevel", rawjson.Quote(string(level)))
+}
+
+// setLogLevel tells a server that logs and keeps a level. Others read it in each request.
+func (s *session) setLogLevel(ctx context.Context, level protocol.LoggingLevel) error {
+	if payload.Row(s.revision(), protocol.LoggingSetLevel.Name()) == nil || s.server.Capabilities.Logging == nil {
+		return nil
+	}
+	_, err := call(ctx, s, protocol.LoggingSetLevel, &protocol.SetLevelRequestParams{Level: level})
+	return err
+}
+
+// awaitLogs waits for the log messages that arrived after an earlier one.
+func (s *session) awaitLogs(ctx context.Context, earlier *receipt) {
+	if last := s.lastLog.Load(); last != earlier {
+		select {
+		case <-last.done:
+		case <-ctx.Done():
+		case <-time.After(logPatience):
+		}
+	}
+}

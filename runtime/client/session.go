@@ -1,0 +1,156 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+)
+
+// A session is one connection, and all that ends with it.
+type session struct {
+	client *Client
+	conn   transport.Conn
+	calls  jsonrpc.Calls
+
+	ctx      context.Context // its cause is why the session ended
+	end      context.CancelCauseFunc
+	running  sync.WaitGroup
+	closeErr error
+
+	dialect atomic.Pointer[dialect]
+	server  Server
+	// strays tells the probe of input that belongs to no request: an error
+	// without an id, or nil for anything else.
+	strays chan error
+
+	notifications *mailbox
+	lastLog       atomic.Pointer[receipt]
+	progress      registry[*reporter]
+	subscriptions registry[*Subscription]
+	subscribed    subscribedURIs
+	responder     responder
+	schemas       outputSchemas
+	cacheOwner    cacheOwner
+}
+
+// dial opens a connection on which nothing has been agreed yet.
+func (c *Client) dial(ctx context.Context) (*session, error) {
+	// A server that sends a request this early has a handshake.
+	provisional, err := c.newDialect(cmp.Or(newest(c.revisions, hasHandshake), c.revisions[0]))
+	if err != nil {
+		return nil, err
+	}
+	if ctx.Err() != nil {
+		return nil, cancelled(ctx)
+	}
+	conn, err := c.transport.Connect(ctx)
+	if err != nil {
+		return nil, &TransportError{Cause: err}
+	}
+	s := &session{
+		client: c, conn: conn, strays: make(chan error, 1), notifications: newMailbox(c.logger), responder: newResponder(c.logger),
+		subscribed: subscribedURIs{lock: newLock(), holders: map[string]int{}}, schemas: outputSchemas{lock: newLock()}, cacheOwner: new(byte),
+	}
+	s.ctx, s.end = context.WithCancelCause(c.ctx)
+	s.dialect.Store(provisional)
+	s.running.Go(s.read)
+	s.running.Go(func() {
+		<-s.ctx.Done()
+		s.calls.Close(context.Cause(s.ctx))
+		s.closeErr = conn.Close()
+	})
+	return s, nil
+}
+
+func (s *session) close() error {
+	s.end(ErrClosed)
+	s.running.Wait()
+	return s.closeErr
+}
+
+func (s *session) revision() protocol.Revision { return s.dialect.Load().revision }
+
+func (s *session) write(ctx context.Context, revision protocol.Revision, data []byte) error {
+	if s.ctx.Err() != nil {
+		return context.Cause(s.ctx)
+	}
+	err := s.conn.Write(ctx, transport.Message{Data: data, Revision: revision})
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, transport.ErrSessionExpired):
+		s.end(err)
+	case s.ctx.Err() != nil:
+		return context.Cause(s.ctx) // says more than a broken pipe does
+	}
+	return err
+}
+
+// post writes a message that nobody waits for.
+func (s *session) post(revision protocol.Revision, data []byte) {
+	if err := s.write(s.ctx, revision, data); err != nil && s.ctx.Err() == nil {
+		s.client.logger.Warn("could not send a message to the server", "error", err)
+	}
+}
+
+// A registry finds things by id. The zero value is ready.
+type registry[T any] struct {
+	mu      sync.Mutex
+	entries map[protocol.RequestID]T
+}
+
+// add reports false, and does nothing, if the id is taken.
+func (r *registry[T]) add(id protocol.RequestID, value T) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, taken := r.entries[id]; taken {
+		return false
+	}
+	if r.entries == nil {
+		r.entries = map[protocol.RequestID]T{}
+	}
+	r.entries[id] = value
+	return true
+}
+
+func (r *registry[T]) remove(id protocol.RequestID) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.entries, id)
+}
+
+func (r *registry[T]) get(id protocol.RequestID) T {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.entries[id]
+}
+
+func (r *registry[T]) all() []T {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.entries))
+}
+
+// A lock is a mutex to hold across a request: a waiter can give up.
+type lock chan struct{}
+
+func newLock() lock { return make(lock, 1) }
+
+func (l lock) acquire(ctx context.Context) error {
+	select {
+	case l <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return cancelled(ctx)
+	}
+}
+
+func (l lock) release() { <-l }

@@ -1,0 +1,74 @@
+package client
+
+import (
+	"context"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/eventqueue"
+)
+
+// subscribedURIs counts the subscriptions to each resource, since a server with
+// resources/subscribe knows of only one for the whole session.
+type subscribedURIs struct {
+	lock    lock // held across a request, so that the server sees them in order
+	holders map[string]int
+}
+
+// subscribe is [session.listen] for revisions without subscriptions/listen.
+func (s *session) subscribe(ctx context.Context, sub *Subscription, filter protocol.SubscriptionFilter, options []CallOption) error {
+	if s.ctx.Err() != nil {
+		return &TransportError{Cause: context.Cause(s.ctx)}
+	}
+	id := s.client.nextID()
+	s.subscriptions.add(id, sub)
+	defer s.subscriptions.remove(id)
+
+	filter = eventqueue.Honoured(filter, s.server.Capabilities)
+	var held []string
+	defer func() { go s.release(held) }()
+	for _, uri := range filter.ResourceSubscriptions {
+		if err := s.hold(ctx, uri, options); err != nil {
+			return err
+		}
+		held = append(held, uri)
+	}
+	sub.acknowledge(filter)
+	select {
+	case <-ctx.Done():
+		return cancelled(ctx)
+	case <-s.ctx.Done():
+		return &TransportError{Cause: context.Cause(s.ctx)}
+	}
+}
+
+func (s *session) hold(ctx context.Context, uri string, options []CallOption) error {
+	u := &s.subscribed
+	if err := u.lock.acquire(ctx); err != nil {
+		return err
+	}
+	defer u.lock.release()
+	if u.holders[uri] == 0 {
+		if _, err := call(ctx, s, protocol.ResourcesSubscribe, &protocol.SubscribeRequestParams{URI: uri}, options...); err != nil {
+			return err
+		}
+	}
+	u.holders[uri]++
+	return nil
+}
+
+func (s *session) release(uris []string) {
+	u := &s.subscribed
+	if len(uris) == 0 || u.lock.acquire(s.ctx) != nil {
+		return
+	}
+	defer u.lock.release()
+	for _, uri := range uris {
+		if u.holders[uri]--; u.holders[uri] > 0 || s.ctx.Err() != nil {
+			continue
+		}
+		delete(u.holders, uri)
+		if _, err := call(s.ctx, s, protocol.ResourcesUnsubscribe, &protocol.UnsubscribeRequestParams{URI: uri}); err != nil && s.ctx.Err() == nil {
+			s.client.logger.Warn("could not unsubscribe", "uri", uri, "error", err)
+		}
+	}
+}

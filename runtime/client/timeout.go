@@ -1,0 +1,99 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A timeout limits a request. Zero is no limit.
+type timeout struct{ idle, total time.Duration }
+
+func (c *Client) timeoutFor(ctx context.Context, chosen *timeout) timeout {
+	if chosen != nil {
+		return *chosen
+	}
+	if _, ok := ctx.Deadline(); ok {
+		return timeout{}
+	}
+	return c.timeout
+}
+
+// left returns how long a request may still take.
+func (t timeout) left(running, idle time.Duration) time.Duration {
+	left := time.Duration(math.MaxInt64)
+	if t.total > 0 {
+		left = t.total - running
+	}
+	if t.idle > 0 {
+		left = min(left, t.idle-idle)
+	}
+	return left
+}
+
+// An activity is when something last happened. The zero value is long ago.
+type activity struct{ last atomic.Pointer[time.Time] }
+
+func (a *activity) touch() { a.last.Store(new(time.Now())) }
+
+func (a *activity) since() time.Duration {
+	if last := a.last.Load(); last != nil {
+		return time.Since(*last)
+	}
+	return math.MaxInt64
+}
+
+// A watchdog cancels a request whose time is up. Activity does not reset its
+// timer; it looks back when the timer fires.
+type watchdog struct {
+	exchange *exchange
+	method   string
+	start    time.Time
+	cancel   context.CancelCauseFunc
+
+	mu    sync.Mutex
+	timer *time.Timer // nil once stopped
+}
+
+// watch returns a context that ends when the exchange times out.
+func (x *exchange) watch(ctx context.Context, method string) (_ context.Context, stop func()) {
+	if x.timeout == (timeout{}) {
+		return context.WithCancel(ctx)
+	}
+	w := &watchdog{exchange: x, method: method, start: time.Now()}
+	ctx, w.cancel = context.WithCancelCause(ctx)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer = time.AfterFunc(x.timeout.left(0, 0), w.check)
+	return ctx, w.stop
+}
+
+func (w *watchdog) check() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	x := w.exchange
+	if w.timer == nil || x.subscription != nil && x.subscription.isAcknowledged() {
+		return
+	}
+	running := time.Since(w.start)
+	idle := min(running, x.session.responder.idle())
+	if x.reporter != nil {
+		idle = min(idle, x.reporter.activity.since())
+	}
+	if left := x.timeout.left(running, idle); left > 0 {
+		w.timer.Reset(left)
+		return
+	}
+	w.cancel(fmt.Errorf("no reply to %s after %v: %w", w.method, running.Round(time.Millisecond), context.DeadlineExceeded))
+}
+
+func (w *watchdog) stop() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer.Stop()
+	w.timer = nil
+	w.cancel(nil)
+}

@@ -18,11 +18,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
 )
 
 var (
@@ -60,18 +63,21 @@ func Append(dst []byte, v any) ([]byte, error) {
 	return out, nil
 }
 
-// locate encodes v again to learn where err arose.
+// locate encodes v again to learn where err arose. That may stop earlier, at a
+// declaration that was forgiven the first time.
 func locate(v any, err error) error {
+	at := func(pointer jsontext.Pointer, cause error) error {
+		return &fault{pointer: printable(rawjson.Excerpt([]byte(pointer))), err: cause}
+	}
 	_, again := jsonv2.Marshal(v, options)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](again); ok {
-		return &fault{pointer: printable(string(syntax.JSONPointer)), err: syntax.Err}
+		return at(syntax.JSONPointer, syntax.Err)
 	}
-	semantic, ok := errors.AsType[*jsonv2.SemanticError](again)
-	if !ok {
-		return err
+	switch semantic, ok := errors.AsType[*jsonv2.SemanticError](again); {
+	case ok && semantic.Err == nil:
+		return at(semantic.JSONPointer, errNoForm(semantic.GoType))
+	case ok && strings.Contains(err.Error(), semantic.Err.Error()):
+		return at(semantic.JSONPointer, fmt.Errorf("cannot encode %v: %w", semantic.GoType, semantic.Err))
 	}
-	if semantic.Err == nil {
-		return &fault{pointer: printable(string(semantic.JSONPointer)), err: errNoForm(semantic.GoType)}
-	}
-	return &fault{pointer: printable(string(semantic.JSONPointer)), err: fmt.Errorf("cannot encode %v: %w", semantic.GoType, semantic.Err)}
+	return err
 }

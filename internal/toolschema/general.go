@@ -17,7 +17,6 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/mcpmill/mcpmill/internal/gojson"
-	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/internal/shape"
 )
 
@@ -77,7 +76,7 @@ func (g *general) newRun() (r *run, err error) {
 
 func (g *general) validate(data []byte) (err error) {
 	if err := checkModest(data); err != nil {
-		return err
+		return fmt.Errorf("%w: %w", ErrTooCostly, err)
 	}
 	r, ok := g.idle.Get().(*run)
 	if !ok {
@@ -94,7 +93,8 @@ func (g *general) validate(data []byte) (err error) {
 		return err
 	}
 	// Steps here differ so much in cost that time is bounded as well.
-	r.budget, r.deadline = newBudget(len(data)), time.Now().Add(2*time.Second+time.Duration(len(data))*4*time.Microsecond)
+	r.budget = budget{steps: stepCost * (1<<14 + 32*len(data))}
+	r.deadline = time.Now().Add(2*time.Second + time.Duration(len(data))*4*time.Microsecond)
 	return explain(r.schema.Validate(value))
 }
 
@@ -107,36 +107,6 @@ func contain(err *error) {
 	default:
 		*err = fmt.Errorf("the schema cannot be applied: %v", cause)
 	}
-}
-
-// checkModest refuses what the library would spend too much on between steps.
-func checkModest(data []byte) error {
-	c := rawjson.NewCursor(data)
-	if cause := immodesty(&c, 0); cause != "" {
-		return fmt.Errorf("%w: %s", ErrTooCostly, cause)
-	}
-	return nil
-}
-
-func immodesty(c *rawjson.Cursor, depth int) (cause string) {
-	first := c.Peek()
-	if first != '{' && first != '[' {
-		if value := c.Value(); rawjson.IsNumber(value) && !isModest(value) {
-			return "the number " + gojson.Describe(value) + " has too many digits or too large an exponent"
-		}
-		return ""
-	}
-	if depth == maxNesting {
-		return fmt.Sprintf("it is nested deeper than %d levels", maxNesting)
-	}
-	next := c.Next
-	if first == '{' {
-		next = func() bool { _, ok := c.NextKey(); return ok }
-	}
-	for c.Enter(); cause == "" && next(); {
-		cause = immodesty(c, depth+1)
-	}
-	return cause
 }
 
 func explain(err error) error {

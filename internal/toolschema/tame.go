@@ -1,12 +1,12 @@
 package toolschema
 
 import (
-	"errors"
 	"fmt"
 	"net/url"
 	"regexp"
 	"strconv"
 
+	"github.com/mcpmill/mcpmill/internal/gojson"
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 )
 
@@ -16,6 +16,9 @@ const (
 	maxGeneralSubschemas = 2000
 	maxAddress           = 2048
 )
+
+// maxGeneralValues bounds memory: the library keeps an error for each bad value.
+const maxGeneralValues = 500_000
 
 // guardPrefix renames the keywords that the guard applies in the library's place.
 const guardPrefix = guardName + ":"
@@ -33,9 +36,8 @@ type tamed struct {
 }
 
 func tame(schema []byte, dialect dialect) (*tamed, error) {
-	c := rawjson.NewCursor(schema)
-	if cause := immodesty(&c, 0); cause != "" {
-		return nil, errors.New(cause)
+	if err := checkModest(schema); err != nil {
+		return nil, err
 	}
 	t := &tamed{dialect: dialect}
 	t.value(schema, "")
@@ -128,4 +130,34 @@ func hasLinearKeys(patternProperties []byte) bool {
 		}
 	}
 	return true
+}
+
+// checkModest refuses JSON that the library would spend too much on between
+// two calls of a guard.
+func checkModest(data []byte) error {
+	c, count := rawjson.NewCursor(data), 0
+	var check func(depth int) error
+	check = func(depth int) (err error) {
+		first := c.Peek()
+		switch count++; {
+		case count > maxGeneralValues:
+			return fmt.Errorf("it holds more than %d values", maxGeneralValues)
+		case first != '{' && first != '[':
+			if value := c.Value(); rawjson.IsNumber(value) && !isModest(value) {
+				return fmt.Errorf("the number %s has too many digits or too large an exponent", gojson.Describe(value))
+			}
+			return nil
+		case depth == maxNesting:
+			return fmt.Errorf("it is nested deeper than %d levels", maxNesting)
+		}
+		next := c.Next
+		if first == '{' {
+			next = func() bool { _, ok := c.NextKey(); return ok }
+		}
+		for c.Enter(); err == nil && next(); {
+			err = check(depth + 1)
+		}
+		return err
+	}
+	return check(0)
 }

@@ -1,0 +1,36 @@
+// Package mcptest tests servers through a real client, in memory and at every
+// revision. All of it works inside a [testing/synctest] bubble.
+package mcptest
+
+import (
+	"testing"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/client"
+	"github.com/mcpmill/mcpmill/runtime/server"
+)
+
+// Connect returns a client of srv, which is closed when the test ends. The test
+// fails if any message between the two is not exact: see [Checked].
+func Connect(t testing.TB, srv *server.Server, options ...client.Option) *client.Client {
+	t.Helper()
+	c, err := client.Connect(t.Context(), Checked(t, Transport(srv)), options...)
+	if err != nil {
+		t.Fatalf("mcptest: connect: %v", err)
+	}
+	t.Cleanup(func() {
+		if err := c.Close(); err != nil {
+			t.Errorf("mcptest: close: %v", err)
+		}
+	})
+	return c
+}
+
+// EachRevision runs a subtest for each revision, oldest first. Give the revision
+// to [Connect] with [client.WithRevision].
+func EachRevision(t *testing.T, test func(t *testing.T, r protocol.Revision)) {
+	t.Helper()
+	for _, r := range protocol.Revisions() {
+		t.Run(string(r), func(t *testing.T) { test(t, r) })
+	}
+}

@@ -28,6 +28,15 @@ type Traits struct {
 	// NullErrorID says that the reply to an unreadable request has a null id.
 	// Otherwise it has none.
 	NullErrorID bool
+	// VersionHeader says that HTTP requests name the revision in
+	// MCP-Protocol-Version.
+	VersionHeader bool
+	// MirroredHeaders says that HTTP requests repeat their method, subject and
+	// chosen arguments in headers.
+	MirroredHeaders bool
+	// StreamPolling says that an HTTP stream opens with an empty event, and that
+	// the server may hang up and have the client resume.
+	StreamPolling bool
 	// ResourceNotFound is the error code for a resource that does not exist.
 	ResourceNotFound ErrorCode
 }
@@ -37,30 +46,45 @@ var revisions = [...]revisionRow{
 		Handshake:        true,
 		Batches:          false,
 		NullErrorID:      true,
+		VersionHeader:    false,
+		MirroredHeaders:  false,
+		StreamPolling:    false,
 		ResourceNotFound: CodeResourceNotFound,
 	}},
 	{V20250326, tables.V20250326, Traits{
 		Handshake:        true,
 		Batches:          true,
 		NullErrorID:      true,
+		VersionHeader:    false,
+		MirroredHeaders:  false,
+		StreamPolling:    false,
 		ResourceNotFound: CodeResourceNotFound,
 	}},
 	{V20250618, tables.V20250618, Traits{
 		Handshake:        true,
 		Batches:          false,
 		NullErrorID:      true,
+		VersionHeader:    true,
+		MirroredHeaders:  false,
+		StreamPolling:    false,
 		ResourceNotFound: CodeResourceNotFound,
 	}},
 	{V20251125, tables.V20251125, Traits{
 		Handshake:        true,
 		Batches:          false,
 		NullErrorID:      false,
+		VersionHeader:    true,
+		MirroredHeaders:  false,
+		StreamPolling:    true,
 		ResourceNotFound: CodeResourceNotFound,
 	}},
 	{V20260728, tables.V20260728, Traits{
 		Handshake:        false,
 		Batches:          false,
 		NullErrorID:      false,
+		VersionHeader:    true,
+		MirroredHeaders:  true,
+		StreamPolling:    false,
 		ResourceNotFound: CodeInvalidParams,
 	}},
 }

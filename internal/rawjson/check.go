@@ -50,7 +50,7 @@ const (
 	tooDeep
 )
 
-// A scanner only decides; jsontext, at a third of the speed, words the
+// A scanner only decides; jsontext, which is slower, words the
 // refusals. Its methods take the offset of a token and return the offset after
 // it, or -1.
 type scanner struct {

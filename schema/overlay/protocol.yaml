@@ -2,7 +2,8 @@
 
 # A result is named after its request, unless given here. A request needs its
 # capability from the receiver and a notification from the sender, in the
-# revisions that define that capability.
+# revisions that define that capability. The subject is the param that says what
+# a request is about, which HTTP repeats in the Mcp-Name header.
 methods:
   - {name: completion/complete, capability: completions}
   - {name: elicitation/create, capability: elicitation}
@@ -15,10 +16,10 @@ methods:
   - {name: notifications/tasks/status, capability: tasks}
   - {name: notifications/tools/list_changed, capability: tools.listChanged}
   - {name: ping, result: EmptyResult}
-  - {name: prompts/get, capability: prompts}
+  - {name: prompts/get, capability: prompts, subject: name}
   - {name: prompts/list, capability: prompts}
   - {name: resources/list, capability: resources}
-  - {name: resources/read, capability: resources}
+  - {name: resources/read, capability: resources, subject: uri}
   - {name: resources/subscribe, capability: resources.subscribe, result: EmptyResult}
   - {name: resources/templates/list, capability: resources}
   - {name: resources/unsubscribe, capability: resources.subscribe, result: EmptyResult}
@@ -28,7 +29,7 @@ methods:
   - {name: tasks/get, capability: tasks}
   - {name: tasks/list, capability: tasks.list}
   - {name: tasks/result, capability: tasks}
-  - {name: tools/call, capability: tools}
+  - {name: tools/call, capability: tools, subject: name}
   - {name: tools/list, capability: tools}
 
 # The schemas' result unions check almost nothing, so the shape is chosen first.
@@ -51,6 +52,15 @@ traits:
   - name: NullErrorID
     doc: says that the reply to an unreadable request has a null id. Otherwise it has none.
     values: {2024-11-05: true, 2025-11-25: false}
+  - name: VersionHeader
+    doc: says that HTTP requests name the revision in MCP-Protocol-Version.
+    values: {2024-11-05: false, 2025-06-18: true}
+  - name: MirroredHeaders
+    doc: says that HTTP requests repeat their method, subject and chosen arguments in headers.
+    values: {2024-11-05: false, 2026-07-28: true}
+  - name: StreamPolling
+    doc: says that an HTTP stream opens with an empty event, and that the server may hang up and have the client resume.
+    values: {2024-11-05: false, 2025-11-25: true, 2026-07-28: false}
   - name: ResourceNotFound
     doc: is the error code for a resource that does not exist.
     values: {2024-11-05: CodeResourceNotFound, 2026-07-28: CodeInvalidParams}

@@ -99,6 +99,7 @@ func (e *emitter) methodRow(r *resolve.Revision, method resolve.Method) (row lit
 	row.flag("Notification", method.Notification)
 	row.flag("Embedded", method.Embedded)
 	row.text("Capability", method.Capability)
+	row.text("Subject", method.Subject)
 	row.shape("Params", r.Schema, method.Params)
 	row.flag("ParamsRequired", method.ParamsRequired)
 	if method.Notification {

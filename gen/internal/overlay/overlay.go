@@ -109,6 +109,7 @@ type Method struct {
 	Name       *Word `yaml:"name"`
 	Result     *Word `yaml:"result"`
 	Capability *Word `yaml:"capability"`
+	Subject    *Word `yaml:"subject"`
 }
 
 // Results says how the kinds of result are told apart.

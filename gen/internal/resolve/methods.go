@@ -18,6 +18,7 @@ type Method struct {
 	Result         string   // empty for a notification
 	Variants       []string // the definitions of its other results
 	Capability     string
+	Subject        string
 }
 
 func (r *Revision) linkMethods(o *overlay.Overlay) error {
@@ -50,6 +51,9 @@ func (r *Revision) linkMethods(o *overlay.Overlay) error {
 func (r *Revision) amend(method *Method, entry overlay.Method) {
 	if entry.Result != nil && r.Defs[entry.Result.Text] != nil {
 		method.Result = entry.Result.Use()
+	}
+	if entry.Subject != nil && r.Resolve(method.Params).Field(entry.Subject.Text) != nil {
+		method.Subject = entry.Subject.Use()
 	}
 	if entry.Capability == nil {
 		return

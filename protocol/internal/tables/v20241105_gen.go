@@ -106,6 +106,7 @@ var V20241105 = sync.OnceValue(func() *shape.Table {
 			"prompts/get": {
 				FromClient:     true,
 				Capability:     "prompts",
+				Subject:        "name",
 				Params:         &shape.Shape{Ref: "GetPromptRequestParams"},
 				ParamsRequired: true,
 				Result:         &shape.Shape{Ref: "GetPromptResult"},
@@ -134,6 +135,7 @@ var V20241105 = sync.OnceValue(func() *shape.Table {
 			"resources/read": {
 				FromClient:     true,
 				Capability:     "resources",
+				Subject:        "uri",
 				Params:         &shape.Shape{Ref: "ReadResourceRequestParams"},
 				ParamsRequired: true,
 				Result:         &shape.Shape{Ref: "ReadResourceResult"},
@@ -192,6 +194,7 @@ var V20241105 = sync.OnceValue(func() *shape.Table {
 			"tools/call": {
 				FromClient:     true,
 				Capability:     "tools",
+				Subject:        "name",
 				Params:         &shape.Shape{Ref: "CallToolRequestParams"},
 				ParamsRequired: true,
 				Result:         &shape.Shape{Ref: "CallToolResult"},

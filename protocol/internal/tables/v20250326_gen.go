@@ -107,6 +107,7 @@ var V20250326 = sync.OnceValue(func() *shape.Table {
 			"prompts/get": {
 				FromClient:     true,
 				Capability:     "prompts",
+				Subject:        "name",
 				Params:         &shape.Shape{Ref: "GetPromptRequestParams"},
 				ParamsRequired: true,
 				Result:         &shape.Shape{Ref: "GetPromptResult"},
@@ -135,6 +136,7 @@ var V20250326 = sync.OnceValue(func() *shape.Table {
 			"resources/read": {
 				FromClient:     true,
 				Capability:     "resources",
+				Subject:        "uri",
 				Params:         &shape.Shape{Ref: "ReadResourceRequestParams"},
 				ParamsRequired: true,
 				Result:         &shape.Shape{Ref: "ReadResourceResult"},
@@ -193,6 +195,7 @@ var V20250326 = sync.OnceValue(func() *shape.Table {
 			"tools/call": {
 				FromClient:     true,
 				Capability:     "tools",
+				Subject:        "name",
 				Params:         &shape.Shape{Ref: "CallToolRequestParams"},
 				ParamsRequired: true,
 				Result:         &shape.Shape{Ref: "CallToolResult"},

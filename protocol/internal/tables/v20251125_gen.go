@@ -133,6 +133,7 @@ var V20251125 = sync.OnceValue(func() *shape.Table {
 			"prompts/get": {
 				FromClient:     true,
 				Capability:     "prompts",
+				Subject:        "name",
 				Params:         &shape.Shape{Ref: "GetPromptRequestParams"},
 				ParamsRequired: true,
 				Result:         &shape.Shape{Ref: "GetPromptResult"},
@@ -161,6 +162,7 @@ var V20251125 = sync.OnceValue(func() *shape.Table {
 			"resources/read": {
 				FromClient:     true,
 				Capability:     "resources",
+				Subject:        "uri",
 				Params:         &shape.Shape{Ref: "ReadResourceRequestParams"},
 				ParamsRequired: true,
 				Result:         &shape.Shape{Ref: "ReadResourceResult"},
@@ -258,6 +260,7 @@ var V20251125 = sync.OnceValue(func() *shape.Table {
 			"tools/call": {
 				FromClient:     true,
 				Capability:     "tools",
+				Subject:        "name",
 				Params:         &shape.Shape{Ref: "CallToolRequestParams"},
 				ParamsRequired: true,
 				Result:         &shape.Shape{Ref: "CallToolResult"},

@@ -39,9 +39,7 @@ func wantFailure(t *testing.T, root string, action func() error, parts ...string
 	t.Helper()
 	before := snapshot(t, root)
 	wantError(t, action(), parts...)
-	if diff := cmp.Diff(before, snapshot(t, root)); diff != "" {
-		t.Errorf("the failure changed files:\n%s", diff)
-	}
+	wantSnapshot(t, root, before)
 }
 
 func sum(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }

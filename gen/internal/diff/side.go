@@ -9,7 +9,7 @@ import (
 )
 
 // maxSteps bounds the work on one schema: allOf and anyOf can multiply.
-const maxSteps = 500_000
+const maxSteps = 100_000
 
 // side is one of the two schemas.
 type side struct {

@@ -41,10 +41,14 @@ func (s *Server) provideBasics() {
 }
 
 func (s *Server) initialize(_ context.Context, req *Request, _ *protocol.InitializeRequestParams) (*protocol.InitializeResult, error) {
+	capabilities := s.capabilities()
+	if req.Session.fleeting {
+		capabilities = withoutChanges(capabilities)
+	}
 	return &protocol.InitializeResult{
 		ProtocolVersion: string(req.state.dialect.revision),
 		ServerInfo:      s.info,
-		Capabilities:    s.capabilities(),
+		Capabilities:    capabilities,
 		Instructions:    s.instructions,
 	}, nil
 }
@@ -86,6 +90,20 @@ func (s *Server) capabilities() protocol.ServerCapabilities {
 	}
 	if served["logging"] && all.Logging == nil {
 		all.Logging = json.RawMessage("{}")
+	}
+	return all
+}
+
+// withoutChanges promises no notifications, for a client that has no way to get them.
+func withoutChanges(all protocol.ServerCapabilities) protocol.ServerCapabilities {
+	if all.Tools != nil {
+		all.Tools = &protocol.ToolsCapability{Extra: all.Tools.Extra}
+	}
+	if all.Prompts != nil {
+		all.Prompts = &protocol.PromptsCapability{Extra: all.Prompts.Extra}
+	}
+	if all.Resources != nil {
+		all.Resources = &protocol.ResourcesCapability{Extra: all.Resources.Extra}
 	}
 	return all
 }

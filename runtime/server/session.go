@@ -17,6 +17,7 @@ type Session struct {
 	route     route           // for what belongs to no request
 	output    outputQueue     // nil if the transport has none
 	stateless bool
+	fleeting  bool // it lasts for one HTTP exchange
 
 	handshake   atomic.Pointer[handshake]
 	initialized chan struct{}

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpmill/mcpmill/internal/toolschema"
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
 )
 
 type tool struct {
@@ -21,6 +22,7 @@ type tool struct {
 	name          string
 	input, output *toolschema.Schema // output may be nil
 	outputSchema  []byte
+	mirrored      []mirror.Param
 	// run takes valid arguments, and returns an error only if the client must get one.
 	run func(ctx context.Context, req *Request, arguments []byte) (*protocol.CallToolResult, error)
 }
@@ -97,6 +99,9 @@ func (s *Server) newTool(description protocol.Tool, in, out reflect.Type) (t *to
 		description.InputSchema = json.RawMessage(`{"type":"object"}`)
 	}
 	if description.InputSchema, t.input, err = compileOrInfer(description.InputSchema, in); err != nil {
+		return nil, fmt.Errorf("input schema: %w", err)
+	}
+	if t.mirrored, err = mirror.Params(description.InputSchema); err != nil {
 		return nil, fmt.Errorf("input schema: %w", err)
 	}
 	unstructured := isFreeJSON(out) || slices.Contains([]reflect.Type{

@@ -1,0 +1,135 @@
+// Package mirror knows the HTTP headers that repeat parts of a request's body,
+// for the client that writes them and the server that checks them.
+package mirror
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/shape"
+)
+
+// The headers of MCP, spelled as net/http keeps them.
+const (
+	VersionHeader     = "Mcp-Protocol-Version"
+	SessionHeader     = "Mcp-Session-Id"
+	MethodHeader      = "Mcp-Method"
+	NameHeader        = "Mcp-Name"
+	ParamHeaderPrefix = "Mcp-Param-"
+	LastEventHeader   = "Last-Event-Id"
+)
+
+const encodedPrefix, encodedSuffix = "=?base64?", "?="
+
+// Encode returns text as a header's value, in Base64 unless it is safe as it is.
+func Encode(text string) string {
+	if _, looksEncoded := cutMarks(text); !looksEncoded && isVisible(text) && text == strings.TrimSpace(text) && !strings.Contains(text, "\t") {
+		return text
+	}
+	return encodedPrefix + base64.StdEncoding.EncodeToString([]byte(text)) + encodedSuffix
+}
+
+// Decode is the reverse of [Encode].
+func Decode(value string) (string, error) {
+	if !isVisible(value) {
+		return "", errors.New("has characters that must be sent in Base64")
+	}
+	encoded, ok := cutMarks(value)
+	if !ok {
+		return value, nil
+	}
+	text, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil || !utf8.Valid(text) {
+		return "", errors.New("is not UTF-8 in Base64")
+	}
+	return string(text), nil
+}
+
+func cutMarks(value string) (string, bool) {
+	inner, prefixed := strings.CutPrefix(value, encodedPrefix)
+	inner, suffixed := strings.CutSuffix(inner, encodedSuffix)
+	return inner, prefixed && suffixed
+}
+
+func isVisible(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r != '\t' && (r < ' ' || r > '~') })
+}
+
+// A Field is a header and the JSON value that it repeats.
+type Field struct {
+	Header string
+	// Value is nil if the body has none, and the header must be absent.
+	Value []byte
+}
+
+// Fields returns what a request's headers repeat besides its method. The row may
+// be nil; params are those of the tool that is called, if any.
+func Fields(row *shape.Method, body []byte, params []Param) []Field {
+	var fields []Field
+	if row != nil && row.Subject != "" {
+		fields = append(fields, Field{NameHeader, scalar(rawjson.Get(body, row.Subject))})
+	}
+	if len(params) > 0 {
+		arguments := rawjson.Get(body, "arguments")
+		for _, param := range params {
+			fields = append(fields, Field{ParamHeaderPrefix + param.Name, scalar(rawjson.Get(arguments, param.Path...))})
+		}
+	}
+	return fields
+}
+
+func scalar(value []byte) []byte {
+	if rawjson.IsAbsent(value) || rawjson.IsObject(value) || rawjson.IsArray(value) {
+		return nil
+	}
+	return value
+}
+
+// Text returns the header's value for a field that has one.
+func (f Field) Text() string {
+	if text, ok := rawjson.String(f.Value); ok {
+		return Encode(text)
+	}
+	if n, ok := rawjson.Int64(f.Value); ok {
+		return strconv.FormatInt(n, 10)
+	}
+	return string(f.Value)
+}
+
+// Check compares the values that a request has for the header with the body.
+func (f Field) Check(values []string) error {
+	switch {
+	case len(values) == 0 && f.Value == nil:
+		return nil
+	case len(values) == 0:
+		return fmt.Errorf("%s is missing", f.Header)
+	case len(values) > 1:
+		return fmt.Errorf("%s is given %d times", f.Header, len(values))
+	case f.Value == nil:
+		return fmt.Errorf("%s is given, but the body has no such value", f.Header)
+	}
+	text, err := Decode(values[0])
+	if err != nil {
+		return fmt.Errorf("%s %w", f.Header, err)
+	}
+	if !f.matches(text) {
+		return fmt.Errorf("%s is %s, but the body has %s", f.Header, rawjson.Excerpt(rawjson.Quote(text)), rawjson.Excerpt(f.Value))
+	}
+	return nil
+}
+
+func (f Field) matches(text string) bool {
+	switch {
+	case f.Value[0] == '"':
+		return string(rawjson.Unquote(f.Value)) == text
+	case rawjson.IsNumber(f.Value):
+		number := rawjson.Trim([]byte(text))
+		return rawjson.IsNumber(number) && rawjson.Check(number) == nil && rawjson.CompareNumbers(number, f.Value) == 0
+	}
+	return string(f.Value) == text
+}

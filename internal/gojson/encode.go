@@ -67,7 +67,7 @@ func Append(dst []byte, v any) ([]byte, error) {
 // declaration that was forgiven the first time.
 func locate(v any, err error) error {
 	at := func(pointer jsontext.Pointer, cause error) error {
-		return &fault{pointer: printable(rawjson.Excerpt([]byte(pointer))), err: cause}
+		return &fault{pointer: Printable(rawjson.Excerpt([]byte(pointer))), err: cause}
 	}
 	_, again := jsonv2.Marshal(v, options)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](again); ok {

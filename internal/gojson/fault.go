@@ -37,7 +37,7 @@ func errNoForm(t reflect.Type) error { return fmt.Errorf("the Go type %v has no 
 
 // Step returns a key as one step of a JSON pointer that is fit for a message:
 // short, and printable.
-func Step(key []byte) string { return printable(rawjson.PointerToken(rawjson.Excerpt(key))) }
+func Step(key []byte) string { return Printable(rawjson.PointerToken(rawjson.Excerpt(key))) }
 
 // Describe returns a few words for a JSON value, for a message.
 func Describe(value []byte) string {
@@ -47,10 +47,11 @@ func Describe(value []byte) string {
 	case '[':
 		return "an array"
 	}
-	return printable(rawjson.Excerpt(value))
+	return Printable(rawjson.Excerpt(value))
 }
 
-func printable(text string) string {
+// Printable escapes line breaks and other characters that do not print.
+func Printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {
 		if strconv.IsPrint(r) {

@@ -32,7 +32,8 @@ func (b *budget) spend(steps int) bool {
 func (b *budget) read(text []byte) bool { return b.spend(1 + len(text)/16) }
 
 // A pattern runs in linear time where Go's syntax covers it. Lookaround and
-// back-references need the backtracking engine.
+// back-references need the backtracking engine, whose clock is a goroutine that
+// outlives a match by a second or so: see [regexp2.StopTimeoutClock] for tests.
 type pattern struct {
 	source       string
 	linear       *regexp.Regexp

@@ -88,6 +88,7 @@ func (d dice) schema(depth int) string {
 }
 
 func TestCommonKeywordsAgreeWithTheLibrary(t *testing.T) {
+	t.Parallel()
 	d := dice{rand.New(rand.NewPCG(1, 2))}
 	var common, valid, invalid int
 	for range 1500 {

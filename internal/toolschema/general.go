@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -163,10 +162,5 @@ func clip(message string) string {
 	if len(message) > limit {
 		message = strings.ToValidUTF8(message[:limit], "") + "…"
 	}
-	return strings.Map(func(r rune) rune {
-		if !strconv.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, message)
+	return gojson.Printable(message)
 }

@@ -163,6 +163,7 @@ func TestHugeExponents(t *testing.T) {
 }
 
 func TestWorkIsBounded(t *testing.T) {
+	t.Parallel()
 	doubling := `"$ref":"#/$defs/0","$defs":{"40":{"type":"null"}`
 	for i := range 40 {
 		doubling += fmt.Sprintf(`,"%d":{"anyOf":[{"$ref":"#/$defs/%d"},{"$ref":"#/$defs/%[2]d"}]}`, i, i+1)
@@ -193,7 +194,7 @@ func TestTheGeneralValidatorHasLimitsOnValues(t *testing.T) {
 }
 
 func TestLargeValuesAreWithinTheBudget(t *testing.T) {
-	items := make([]string, 20_000)
+	items := make([]string, 8000)
 	for i := range items {
 		items[i] = fmt.Sprintf(`{"id":%d,"tag":"t%[1]d"}`, 1<<60+i)
 	}

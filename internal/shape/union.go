@@ -2,6 +2,7 @@ package shape
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
@@ -38,8 +39,7 @@ func (s *Shape) Tag(c rawjson.Cursor) []byte {
 
 // Pick returns the member of a union that the current value is meant to be, or
 // nil if kind and discriminator rule out all. Where several remain it takes
-// the one with the fewest faults and then the fewest stray keys, and doubtful
-// reports that even that one has faults.
+// the best fit, and doubtful reports that even that one has faults.
 func (s *Shape) Pick(c rawjson.Cursor, mode Mode) (member *Shape, doubtful bool) {
 	tag := s.Tag(c)
 	if mode == Tolerant && rawjson.IsAbsent(tag) {
@@ -56,7 +56,7 @@ func (s *Shape) Pick(c rawjson.Cursor, mode Mode) (member *Shape, doubtful bool)
 			if !contested {
 				best, contested = try(member, c, mode), true
 			}
-			if score := try(candidate, c, mode); score.beats(best) {
+			if score := try(candidate, c, mode); slices.Compare(score.rank(candidate), best.rank(member)) < 0 {
 				member, best = candidate, score
 			}
 		}
@@ -77,8 +77,11 @@ func (s *Shape) takesTag(discriminator string, tag []byte) bool {
 
 type tally struct{ faults, undefined, undeclared int }
 
-func (t tally) beats(other tally) bool {
-	return slices.Compare([]int{t.faults, t.undefined, t.undeclared}, []int{other.faults, other.undefined, other.undeclared}) < 0
+// rank orders members by fit, lowest first. If each leaves some key undefined,
+// the one that requires most wins: a choice with a format stays a choice, where
+// counting keys would read it as a plain string and lose its options.
+func (t tally) rank(member *Shape) []int {
+	return []int{t.faults, min(t.undefined, 1), -bits.OnesCount64(member.required), t.undefined, t.undeclared}
 }
 
 func try(s *Shape, c rawjson.Cursor, mode Mode) tally {

@@ -49,6 +49,8 @@ func structuredOutput(s *shape.Shape, result, schema []byte) ([]byte, *Refusal) 
 		return outputAsText(result, output), nil
 	case rawjson.IsObject(output) && (!bySchema || IsWrapped(result)):
 		return result, nil
+	case describesObject(schema):
+		return result, nil // the schema is not wrapped, so matching must refuse this output
 	}
 	return setWrapped(result, key, rawjson.Set(nil, "result", output)), nil
 }

@@ -17,7 +17,11 @@ func correctErrata(definitions map[string]any) {
 	if properties := Object(definitions, "JSONRPCError", "properties"); properties != nil {
 		properties["id"] = map[string]any{"anyOf": []any{properties["id"], map[string]any{"type": "null"}}}
 	}
+}
 
+// declareMeta adds _meta to params that are written inline. The schemas lose it
+// there, although it is legal on every message.
+func declareMeta(definitions map[string]any) {
 	for name, definition := range definitions {
 		for _, base := range []string{"Request", "Notification"} {
 			if strings.HasSuffix(name, base) {
@@ -35,8 +39,6 @@ func allowFractions(schema any) {
 	}
 }
 
-// inheritMeta declares _meta on params that are written inline. The schemas lose
-// it there, although it is legal on every message.
 func inheritMeta(definitions map[string]any, message any, base string) {
 	properties := Object(message, "properties", "params", "properties")
 	if properties == nil || properties["_meta"] != nil {

@@ -26,22 +26,35 @@ type Schema struct {
 	definitions map[string]*jsonschema.Schema
 }
 
-// Load compiles the official schema of a revision. It skips the test if the file
-// is absent.
+// Load compiles the official schema of a revision, with _meta declared on all
+// params. It skips the test if the file is absent.
 func Load(t testing.TB, revision string) *Schema {
+	t.Helper()
+	return load(t, revision, correctErrata, declareMeta)
+}
+
+// LoadLiteral is Load without the added declarations of _meta.
+func LoadLiteral(t testing.TB, revision string) *Schema {
+	t.Helper()
+	return load(t, revision, correctErrata)
+}
+
+type edit func(definitions map[string]any)
+
+func load(t testing.TB, revision string, edits ...edit) *Schema {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(testenv.SchemaDir(t), revision, "schema.json"))
 	if err != nil {
 		testenv.Missing(t, `%v: run "make schemas", or update MCP_SCHEMA_DIR`, err)
 	}
-	definitions, err := compile(data)
+	definitions, err := compile(data, edits)
 	if err != nil {
 		t.Fatalf("schema %s: %v", revision, err)
 	}
 	return &Schema{Revision: revision, definitions: definitions}
 }
 
-func compile(data []byte) (map[string]*jsonschema.Schema, error) {
+func compile(data []byte, edits []edit) (map[string]*jsonschema.Schema, error) {
 	document, err := Decode(data)
 	if err != nil {
 		return nil, err
@@ -51,7 +64,9 @@ func compile(data []byte) (map[string]*jsonschema.Schema, error) {
 		section = "definitions"
 	}
 	sources := Object(document, section)
-	correctErrata(sources)
+	for _, apply := range edits {
+		apply(sources)
+	}
 	if data, err = json.Marshal(document); err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ func TestGeneratedInstancesAreExactAndSurviveEncoding(t *testing.T) {
 				if err := schema.Shape(name).Validate(value); err != nil {
 					t.Fatalf("%s: %v\n%s", name, err, data)
 				}
-				if keys := set.Place(schema.Shape(name)).UndefinedKeys(value); len(keys) > 0 {
+				if keys := set.Place(schema, schema.Shape(name)).UndefinedKeys(value); len(keys) > 0 {
 					t.Fatalf("%s: undefined keys %q in %s", name, keys, data)
 				}
 			}
@@ -33,22 +33,22 @@ func TestGeneratedInstancesAreExactAndSurviveEncoding(t *testing.T) {
 func TestUndefinedKeysSpareOpenObjects(t *testing.T) {
 	old, recent := oracle.Load(t, "2024-11-05"), oracle.Load(t, "2026-07-28")
 	tests := []struct {
-		shape oracle.Shape
-		json  string
-		want  []string
+		schema           *oracle.Schema
+		definition, json string
+		want             []string
 	}{
-		{old.Shape("Tool"), `{"name":"a","title":"A","inputSchema":{"type":"object","title":"A"}}`, []string{"/title"}},
-		{old.Shape("Prompt"), `{"name":"a","arguments":[{"name":"b","a/b":1}]}`, []string{"/arguments/0/a~1b"}},
-		{old.Shape("ServerCapabilities"), `{"completions":{},"extensions":{},"acme":1}`, []string{"/completions"}},
-		{old.Shape("EmptyResult"), `{"resultType":"complete","acme":1}`, []string{"/resultType"}},
-		{recent.Shape("ContentBlock"), `{"type":"text","text":"","data":"","_meta":{"a":1}}`, []string{"/data"}},
+		{old, "Tool", `{"name":"a","title":"A","inputSchema":{"type":"object","title":"A"}}`, []string{"/title"}},
+		{old, "Prompt", `{"name":"a","arguments":[{"name":"b","a/b":1}]}`, []string{"/arguments/0/a~1b"}},
+		{old, "ServerCapabilities", `{"completions":{},"extensions":{},"acme":1}`, []string{"/completions"}},
+		{old, "EmptyResult", `{"resultType":"complete","acme":1}`, []string{"/resultType"}},
+		{recent, "ContentBlock", `{"type":"text","text":"","data":"","_meta":{"a":1}}`, []string{"/data"}},
 		{
-			recent.Shape("ResultMetaObject"), `{"io.modelcontextprotocol/serverInfo":{"name":"","version":"","x":1}}`,
+			recent, "ResultMetaObject", `{"io.modelcontextprotocol/serverInfo":{"name":"","version":"","x":1}}`,
 			[]string{"/io.modelcontextprotocol~1serverInfo/x"},
 		},
 	}
 	for _, test := range tests {
-		place := oracle.Set{old, recent}.Place(test.shape)
+		place := oracle.Set{old, recent}.Place(test.schema, test.schema.Shape(test.definition))
 		if got := place.UndefinedKeys(oracle.MustDecode(t, []byte(test.json))); !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %q, want %q", test.json, got, test.want)
 		}

@@ -17,7 +17,7 @@ const (
 )
 
 var (
-	openKeys = []string{"inputSchema", "outputSchema", "arguments", "structuredContent", "data", "experimental", "extensions"}
+	openKeys = []string{"inputSchema", "outputSchema", "arguments", "structuredContent", "experimental", "extensions"}
 	openSets = []string{"ClientCapabilities", "ServerCapabilities", "Result"}
 )
 
@@ -28,7 +28,7 @@ func (o openness) entering(shape Shape) openness {
 		return open
 	case slices.Contains(openSets, shape.Name()):
 		return openSet
-	case shape.Name() == "JSONObject" && o == closed:
+	case shape.Name() == "JSONObject" || o == openSet && shape.Rest().Exists(): // the schema itself says so
 		return open
 	case o == closed && len(shape.Keys()) == 0 && !shape.Rest().Exists():
 		return meta
@@ -41,7 +41,7 @@ func (o openness) below(key string, shape Shape) openness {
 	switch {
 	case o == open:
 		return open
-	case key == "_meta":
+	case key == "_meta" || key == "data":
 		return meta
 	case slices.Contains(openKeys, key) && !shape.Is("array"): // a prompt's arguments are a list of declarations
 		return open
@@ -66,13 +66,17 @@ type Set []*Schema
 // Place is a shape together with what the way to it implies.
 type Place struct {
 	Shape
+	Revision string
+
 	set    Set
 	mode   openness
 	others []Shape // within an open set, the same place in every revision
 }
 
-// Place returns the place of a value that is not inside another.
-func (s Set) Place(shape Shape) Place { return Place{set: s}.at(shape, closed, nil) }
+// Place returns the place of a value that is not inside another, given a shape of that schema.
+func (s Set) Place(schema *Schema, shape Shape) Place {
+	return Place{Revision: schema.Revision, set: s}.at(shape, closed, nil)
+}
 
 func (p Place) at(shape Shape, mode openness, others []Shape) Place {
 	if shape.Is("object") {
@@ -84,7 +88,7 @@ func (p Place) at(shape Shape, mode openness, others []Shape) Place {
 			others = append(others, schema.Shape(name))
 		}
 	}
-	return Place{Shape: shape, set: p.set, mode: mode, others: others}
+	return Place{Shape: shape, Revision: p.Revision, set: p.set, mode: mode, others: others}
 }
 
 // Key returns the place of a key's value, and whether the revision defines the key.
@@ -111,20 +115,27 @@ func (p Place) Key(key string) (Place, bool) {
 // Element returns the place of an array's items.
 func (p Place) Element() Place { return p.at(p.Item(), p.mode, nil) }
 
-// Member narrows a union to the member that a valid value fits best.
-func (p Place) Member(value any) Place {
-	members := p.Members()
-	if len(members) == 1 || p.mode == open {
+// Alternatives returns the places of a union's members.
+func (p Place) Alternatives() []Place {
+	var members []Place
+	for _, member := range p.Members() {
+		members = append(members, p.at(member, p.mode, nil))
+	}
+	return members
+}
+
+// member narrows a union to the member that a valid value fits best.
+func (p Place) member(value any) Place {
+	if len(p.Members()) == 1 {
 		return p
 	}
 	best, fewest := p, -1
-	for _, member := range members {
+	for _, member := range p.Alternatives() {
 		if member.Validate(value) != nil {
 			continue
 		}
-		place := p.at(member, p.mode, nil)
-		if count := len(place.UndefinedKeys(value)); fewest < 0 || count < fewest {
-			best, fewest = place, count
+		if count := len(member.UndefinedKeys(value)); fewest < 0 || count < fewest {
+			best, fewest = member, count
 		}
 	}
 	return best
@@ -138,7 +149,7 @@ func (p Place) undefinedKeys(found []string, pointer string, value any) []string
 	if !p.Exists() || p.mode == open {
 		return found
 	}
-	p = p.Member(value)
+	p = p.member(value)
 	switch value := value.(type) {
 	case map[string]any:
 		for _, key := range Keys(value) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math/big"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -112,7 +113,7 @@ func diff(found []Difference, pointer string, want, got any) []Difference {
 			return found
 		}
 	default:
-		if want == got {
+		if reflect.DeepEqual(want, got) {
 			return found
 		}
 	}

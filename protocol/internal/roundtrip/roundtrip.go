@@ -54,7 +54,14 @@ func Test(t *testing.T, revision string, definitions map[string]reflect.Type, un
 var exceptions = map[string]struct {
 	pointers []string
 	reason   string
-}{}
+}{
+	"2026-07-28/ListRootsRequest/list-roots-request.json": {
+		[]string{"/id"}, "because a request that travels inside a result defines no id",
+	},
+	"2026-07-28/ReadResourceResultResponse/read-resource-result-response.json": {
+		[]string{"/result/contents"}, "because it lacks the required cache hints, and so is valid only as an InputRequiredResult",
+	},
+}
 
 // Through decodes data into a Go type, encodes it with encoding/json, and returns
 // what changed.

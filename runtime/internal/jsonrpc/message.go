@@ -4,6 +4,7 @@ package jsonrpc
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/protocol"
@@ -131,4 +132,10 @@ func unlessNull(value []byte) []byte {
 		return nil
 	}
 	return value
+}
+
+// IsRefusal reports whether an error is one of [InvalidRequest] and [InvalidParams],
+// which fault the message itself, as opposed to a handler's with the same code.
+func IsRefusal(failure *protocol.Error) bool {
+	return failure.Message == InvalidParams("").Message || strings.HasPrefix(failure.Message, InvalidRequest("").Message)
 }

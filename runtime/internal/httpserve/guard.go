@@ -1,0 +1,82 @@
+// Package httpserve holds what the HTTP transports' servers share: the checks
+// on who is asking, reading a body, and writing to clients that may stall.
+package httpserve
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+)
+
+// A Guard keeps web pages from reaching a server that was not meant for them,
+// also by DNS rebinding, and answers CORS for those that it was meant for.
+type Guard struct {
+	// Hosts and Origins may hold "*".
+	Hosts, Origins []string
+}
+
+// Admit reports whether to serve a request. If not, it has answered it.
+func (g *Guard) Admit(w http.ResponseWriter, r *http.Request) bool {
+	host := (&url.URL{Host: r.Host}).Hostname()
+	local := isLoopback(host)
+	listed := lists(g.Hosts, host) || lists(g.Hosts, r.Host)
+	if !local && !listed && (len(g.Hosts) > 0 || arrivedOnLoopback(r)) {
+		Refuse(w, http.StatusForbidden, fmt.Sprintf("the host %q is not among this server's allowed hosts", r.Host))
+		return false
+	}
+	origin := r.Header.Get("Origin")
+	if origin == "" {
+		return true
+	}
+	if lists(g.Origins, origin) {
+		return allowCORS(w, r, origin)
+	}
+	// A rebinding page's origin equals its host, so that counts only for a host that is known.
+	if page, err := url.Parse(origin); err == nil &&
+		(local && isLoopback(page.Hostname()) || listed && !slices.Contains(g.Hosts, "*") && strings.EqualFold(page.Host, r.Host)) {
+		return true
+	}
+	Refuse(w, http.StatusForbidden, fmt.Sprintf("the origin %q is not among this server's allowed origins", origin))
+	return false
+}
+
+func lists(allowed []string, name string) bool {
+	return slices.ContainsFunc(allowed, func(entry string) bool {
+		return entry == "*" || strings.EqualFold(strings.TrimSuffix(entry, "/"), name)
+	})
+}
+
+func isLoopback(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.IsLoopback() || address.IsUnspecified()
+	}
+	host = strings.ToLower(host)
+	return host == "localhost" || strings.HasSuffix(host, ".localhost")
+}
+
+func arrivedOnLoopback(r *http.Request) bool {
+	address, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	return ok && address.IP.IsLoopback()
+}
+
+func allowCORS(w http.ResponseWriter, r *http.Request, origin string) bool {
+	header := w.Header()
+	header.Add("Vary", "Origin")
+	header.Set("Access-Control-Allow-Origin", origin)
+	header.Set("Access-Control-Expose-Headers", mirror.SessionHeader+", WWW-Authenticate, Retry-After")
+	if r.Method != http.MethodOptions {
+		return true
+	}
+	header.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
+	// Tools name headers of their own, so no fixed list would do.
+	header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+	header.Set("Access-Control-Max-Age", "600")
+	w.WriteHeader(http.StatusNoContent)
+	return false
+}

@@ -1,0 +1,127 @@
+package httpserve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+)
+
+// The media types of MCP.
+const (
+	JSON        = "application/json"
+	EventStream = "text/event-stream"
+)
+
+// Refuse answers a request that was not read with a JSON-RPC error that has no id.
+func Refuse(w http.ResponseWriter, status int, reason string) {
+	w.Header().Set("Content-Type", JSON)
+	w.WriteHeader(status)
+	failure := &protocol.Error{Code: protocol.CodeInvalidRequest, Message: http.StatusText(status) + ": " + reason}
+	_, _ = w.Write(jsonrpc.AppendError(nil, "", protocol.RequestID{}, failure)) // a client that has left needs no reason
+}
+
+// MediaType returns a Content-Type or a part of Accept without its parameters.
+func MediaType(value string) string {
+	name, _, _ := strings.Cut(value, ";")
+	return strings.ToLower(strings.TrimSpace(name))
+}
+
+// Accepts reports whether the client takes a media type. One that does not say takes all.
+func Accepts(r *http.Request, mediaType string) bool {
+	values := r.Header["Accept"]
+	for _, value := range values {
+		for part := range strings.SplitSeq(value, ",") {
+			name := MediaType(part)
+			if family, wild := strings.CutSuffix(name, "*"); name == mediaType || name == "*/*" || wild && strings.HasPrefix(mediaType, family) {
+				return true
+			}
+		}
+	}
+	return len(values) == 0
+}
+
+// ReadBody returns a JSON body of at most limit bytes, or answers the request.
+// The client has timeout for each part of it.
+func ReadBody(w http.ResponseWriter, r *http.Request, limit int, timeout time.Duration) ([]byte, bool) {
+	if MediaType(r.Header.Get("Content-Type")) != JSON {
+		Refuse(w, http.StatusUnsupportedMediaType, "Content-Type must be "+JSON)
+		return nil, false
+	}
+	body, err := readBounded(w, r, limit, timeout)
+	switch _, tooLarge := errors.AsType[*transport.TooLargeError](err); {
+	case tooLarge:
+		Refuse(w, http.StatusRequestEntityTooLarge, err.Error())
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		Refuse(w, http.StatusRequestTimeout, fmt.Sprintf("the body stalled for %v", timeout))
+	case err != nil:
+		Refuse(w, http.StatusBadRequest, "the body was cut short")
+	}
+	return body, err == nil
+}
+
+func readBounded(w http.ResponseWriter, r *http.Request, limit int, timeout time.Duration) ([]byte, error) {
+	if r.ContentLength > int64(limit) {
+		return nil, &transport.TooLargeError{Limit: limit}
+	}
+	control := http.NewResponseController(w)
+	// A length that is only claimed gets no more memory than one part.
+	body := make([]byte, 0, min(max(r.ContentLength, 511), partSize)+1)
+	for {
+		_ = control.SetReadDeadline(time.Now().Add(timeout)) // not every writer has deadlines
+		n, err := r.Body.Read(body[len(body):cap(body)])
+		switch body = body[:len(body)+n]; {
+		case len(body) > limit:
+			return nil, &transport.TooLargeError{Limit: limit}
+		case err == io.EOF:
+			_ = control.SetReadDeadline(time.Time{}) // or it would end the request's context
+			return body, nil
+		case err != nil:
+			return nil, err
+		case len(body) == cap(body):
+			body = slices.Grow(body, min(3*len(body), limit+1-len(body)))
+		}
+	}
+}
+
+type headerKey struct{}
+
+// WithHeader returns the request's context, which [Header] can read.
+func WithHeader(ctx context.Context, r *http.Request) context.Context {
+	return context.WithValue(ctx, headerKey{}, r.Header)
+}
+
+// Header returns the headers of the request that a context belongs to, or nil.
+func Header(ctx context.Context) http.Header {
+	header, _ := ctx.Value(headerKey{}).(http.Header)
+	return header
+}
+
+// Shutdowns tells streams that their [http.Server] is shutting down, which
+// would otherwise wait for them for ever. The zero value is ready.
+type Shutdowns struct{ byServer sync.Map }
+
+// Of returns a channel that is closed when the request's server starts to shut down.
+func (s *Shutdowns) Of(r *http.Request) <-chan struct{} {
+	server, ok := r.Context().Value(http.ServerContextKey).(*http.Server)
+	if !ok {
+		return nil
+	}
+	done, known := s.byServer.Load(server)
+	if !known {
+		if done, known = s.byServer.LoadOrStore(server, make(chan struct{})); !known {
+			server.RegisterOnShutdown(sync.OnceFunc(func() { close(done.(chan struct{})) }))
+		}
+	}
+	return done.(chan struct{})
+}

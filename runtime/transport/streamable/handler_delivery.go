@@ -1,0 +1,88 @@
+package streamable
+
+import (
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/mcpmill/mcpmill/internal/sse"
+	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
+	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+)
+
+// A delivery writes a session's stream to one HTTP response.
+type delivery struct {
+	session  *session
+	from     *reader
+	w        http.ResponseWriter
+	r        *http.Request
+	response httpserve.Response
+	// primes says that a stream starts with an empty event, to resume from.
+	primes bool
+}
+
+func (s *session) newDelivery(w http.ResponseWriter, r *http.Request, from *reader) *delivery {
+	return &delivery{s, from, w, r, httpserve.NewResponse(w, s.handler.stallTimeout), s.Revision().Traits().StreamPolling}
+}
+
+func (d *delivery) open() error {
+	if d.response.Streaming() {
+		return nil
+	}
+	d.from.expose()
+	if d.primes {
+		return d.response.Event(sse.Event{ID: d.from.lastID()})
+	}
+	return d.response.Open()
+}
+
+var errDelivered = errors.New("the response is complete")
+
+func (d *delivery) run(shutdown <-chan struct{}) {
+	defer d.from.detach()
+	defer d.response.End()
+	var keepAlive <-chan time.Time
+	for err := error(nil); err == nil; {
+		next := d.from.next()
+		if next.wait == nil {
+			err = d.write(next)
+			continue
+		}
+		if keepAlive == nil && d.response.Streaming() {
+			keepAlive = time.Tick(d.session.handler.keepAlive)
+		}
+		select {
+		case <-next.wait:
+		case <-keepAlive:
+			err = d.response.KeepAlive()
+		case <-d.r.Context().Done():
+			return
+		case <-shutdown:
+			return
+		}
+	}
+}
+
+func (d *delivery) write(next step) error {
+	if next.last && next.message != nil && !d.response.Streaming() {
+		if d.session.Revision() == "" {
+			d.w.Header().Del(mirror.SessionHeader) // the handshake has failed
+		}
+		d.response.JSON(statusOf(next.failure, d.session.Revision()), next.message)
+		return errDelivered
+	}
+	if err := d.open(); err != nil {
+		return err
+	}
+	switch {
+	case next.retry != nil:
+		return errors.Join(d.response.Event(sse.Event{ID: d.from.lastID(), Retry: *next.retry, HasRetry: true}), errDelivered)
+	case next.message == nil:
+		return errDelivered
+	}
+	if err := d.response.Event(sse.Event{ID: d.from.nextID(), Data: next.message}); err != nil {
+		return err
+	}
+	d.from.advance()
+	return nil
+}

@@ -1,0 +1,74 @@
+package streamable
+
+import (
+	"time"
+
+	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
+)
+
+// A HandlerOption configures a [Handler].
+type HandlerOption func(*handlerConfig)
+
+type handlerConfig struct {
+	guard        httpserve.Guard
+	stateless    bool
+	maxBody      int
+	stallTimeout time.Duration
+	keepAlive    time.Duration
+	maxSessions  int
+	idleTimeout  time.Duration
+	replayBytes  int
+}
+
+// WithAllowedHosts names the hosts that clients reach the server by, with or
+// without a port, and refuses all others but loopback. By default a request that
+// arrives on loopback must name a loopback host, so a server behind a local proxy
+// needs this. "*" turns the check off.
+func WithAllowedHosts(hosts ...string) HandlerOption {
+	return func(c *handlerConfig) { c.guard.Hosts = append(c.guard.Hosts, hosts...) }
+}
+
+// WithAllowedOrigins lets the pages of these origins, such as
+// "https://app.example.com", call the server, and answers CORS for them. By
+// default only the server's own pages may. "*" allows every page on the web.
+func WithAllowedOrigins(origins ...string) HandlerOption {
+	return func(c *handlerConfig) { c.guard.Origins = append(c.guard.Origins, origins...) }
+}
+
+// WithoutSessions serves the revisions that have sessions without any, so that any
+// replica can take any request. Their clients then get no change notifications,
+// cannot be asked anything, cannot resume a stream, and cancel by hanging up.
+func WithoutSessions() HandlerOption { return func(c *handlerConfig) { c.stateless = true } }
+
+// WithMaxBodySize sets the size past which a request gets status 413. The default is 16 MiB.
+func WithMaxBodySize(bytes int) HandlerOption { return func(c *handlerConfig) { c.maxBody = bytes } }
+
+// WithStallTimeout sets how long a client may stop reading a response or sending a
+// body before its connection is dropped. The default is 30 seconds.
+func WithStallTimeout(timeout time.Duration) HandlerOption {
+	return func(c *handlerConfig) { c.stallTimeout = timeout }
+}
+
+// WithKeepAlive sets how often an open stream gets a comment, which keeps proxies
+// from closing it. The default is 15 seconds, and 0 sends none.
+func WithKeepAlive(interval time.Duration) HandlerOption {
+	return func(c *handlerConfig) { c.keepAlive = interval }
+}
+
+// WithMaxSessions sets how many sessions there may be before a new one gets status
+// 503. The default is 10,000.
+func WithMaxSessions(sessions int) HandlerOption {
+	return func(c *handlerConfig) { c.maxSessions = sessions }
+}
+
+// WithIdleTimeout sets how long a session lasts without an open request or stream.
+// The default is 30 minutes.
+func WithIdleTimeout(timeout time.Duration) HandlerOption {
+	return func(c *handlerConfig) { c.idleTimeout = timeout }
+}
+
+// WithReplayBuffer sets how many bytes of past events all sessions together keep
+// for clients that resume a stream. The oldest go first. The default is 64 MiB.
+func WithReplayBuffer(bytes int) HandlerOption {
+	return func(c *handlerConfig) { c.replayBytes = bytes }
+}

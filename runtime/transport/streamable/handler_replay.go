@@ -1,0 +1,114 @@
+package streamable
+
+import (
+	"container/list"
+	"fmt"
+	"sync"
+)
+
+// eventOverhead is roughly what keeping an event costs besides its bytes.
+const eventOverhead = 256
+
+// A replayBuffer bounds the events that all sessions keep for resumption.
+type replayBuffer struct {
+	limit int
+
+	mu    sync.Mutex
+	size  int
+	order list.List // a *stream for each event that may be evicted, oldest first
+}
+
+// keep makes a stream's events before a position evictable, and evicts what is too much.
+func (b *replayBuffer) keep(st *stream, position int) {
+	for ; st.sent < position; st.sent++ {
+		e := &st.events[st.sent-st.first]
+		e.entry = b.order.PushBack(st)
+		st.unsent -= len(e.message)
+		b.size += len(e.message) + eventOverhead
+	}
+	st.dropIfSpent()
+	for b.size > b.limit && b.order.Len() > 0 {
+		oldest := b.order.Front().Value.(*stream)
+		b.release(&oldest.events[0])
+		oldest.events[0] = event{}
+		oldest.events, oldest.first = oldest.events[1:], oldest.first+1
+		oldest.dropIfSpent()
+	}
+}
+
+func (b *replayBuffer) release(e *event) {
+	if e.entry != nil {
+		b.order.Remove(e.entry)
+		b.size, e.entry = b.size-len(e.message)-eventOverhead, nil
+	}
+}
+
+func (st *stream) dropIfSpent() {
+	if st.finished && len(st.events) == 0 {
+		delete(st.set.streams, st.number)
+	}
+}
+
+// A streamSet is the streams of one session. The replay buffer's lock guards it.
+type streamSet struct {
+	buffer  *replayBuffer
+	streams map[int]*stream
+	opened  int
+	ending  bool // no sender should wait for a client that is not there
+	closed  bool
+}
+
+func (b *replayBuffer) newSet() *streamSet { return &streamSet{buffer: b, streams: map[int]*stream{}} }
+
+func (set *streamSet) open() *stream {
+	set.buffer.mu.Lock()
+	defer set.buffer.mu.Unlock()
+	st := &stream{set: set, number: set.opened}
+	if set.opened++; !set.closed {
+		set.streams[st.number] = st
+	}
+	return st
+}
+
+// resume returns a reader of what follows an event, or nil if that is not all there.
+func (set *streamSet) resume(eventID string) *reader {
+	var number, position int
+	if _, err := fmt.Sscanf(eventID, eventIDFormat, &number, &position); err != nil {
+		return nil
+	}
+	set.buffer.mu.Lock()
+	defer set.buffer.mu.Unlock()
+	st := set.streams[number]
+	if st == nil || !st.exposed || position < st.first || position > st.end() {
+		return nil
+	}
+	return st.attachLocked(position)
+}
+
+func (set *streamSet) stopWaiting() {
+	set.buffer.mu.Lock()
+	defer set.buffer.mu.Unlock()
+	set.ending = true
+	for _, st := range set.streams {
+		st.signal()
+	}
+}
+
+// close lets the open responses finish, and keeps nothing for later ones.
+func (set *streamSet) close() {
+	set.buffer.mu.Lock()
+	defer set.buffer.mu.Unlock()
+	for _, st := range set.streams {
+		for i := range st.events {
+			set.buffer.release(&st.events[i])
+		}
+		st.signal()
+	}
+	set.closed, set.streams = true, nil
+}
+
+func (set *streamSet) isClosed() bool {
+	set.buffer.mu.Lock()
+	defer set.buffer.mu.Unlock()
+	return set.closed
+}

@@ -149,8 +149,8 @@ func transmit(ctx context.Context, req *Request) (json.RawMessage, error) {
 // strictRevision is the revision that a result is written in. A server that
 // makes a counter-offer answers in that one.
 func (x *exchange) strictRevision(req *Request, result []byte) protocol.Revision {
-	if offer, _ := rawjson.String(rawjson.Get(result, "protocolVersion")); x.opening && hasHandshake(protocol.Revision(offer)) {
-		return protocol.Revision(offer)
+	if named, _ := rawjson.String(rawjson.Get(result, "protocolVersion")); x.opening && hasHandshake(protocol.Revision(named)) {
+		return protocol.Revision(named)
 	}
 	return req.Revision
 }
@@ -170,10 +170,7 @@ func (x *exchange) encode(req *Request) (*jsonrpc.Buffer, error) {
 func (x *exchange) write(ctx context.Context, message *jsonrpc.Buffer) error {
 	defer message.Free()
 	err := x.session.write(ctx, x.dialect.revision, message.Bytes)
-	select {
-	case x.written <- struct{}{}:
-	default:
-	}
+	offer(x.written, struct{}{})
 	return err
 }
 
@@ -199,11 +196,11 @@ func (x *exchange) tell(ctx context.Context, message *jsonrpc.Buffer) error {
 	go func() { done <- x.write(ctx, message) }()
 	select {
 	case err := <-done:
-		if err != nil && ctx.Err() == nil {
-			return &jsonrpc.SendError{Cause: err}
-		}
 		if err == nil {
 			return nil
+		}
+		if ctx.Err() == nil {
+			return &jsonrpc.SendError{Cause: err}
 		}
 	case <-ctx.Done():
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
 )
 
 // StreamOpened is the kind of event with which [Client.Follow] says that a stream
@@ -65,7 +66,7 @@ func (s *Subscription) relay(yield func(event.Event, error) bool) bool {
 
 func isTransient(err error) bool {
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
-		return refusal.Code == protocol.CodeInternalError
+		return refusal.Code == protocol.CodeInternalError || refusal.Code == jsonrpc.CodeOverloaded
 	}
 	return is[*TransportError](err) || errors.Is(err, ErrStreamLost) || errors.Is(err, context.DeadlineExceeded)
 }

@@ -63,7 +63,7 @@ func (o *opening) greet(ctx context.Context, revision protocol.Revision) greetin
 	}
 	p := o.s.startProbe(ctx, revision)
 	defer p.stop()
-	p.wait(nil, 0)
+	p.wait(0)
 	return p.greeting
 }
 
@@ -73,9 +73,11 @@ func (o *opening) conclude(ctx context.Context, g greeting) error {
 	}
 	switch refusal, _ := errors.AsType[*protocol.Error](g.err); {
 	case g.instead != nil:
-		return errors.Join(fmt.Errorf("%w: it offers %q, and the client accepts %q", ErrNoCommonRevision, g.instead, o.revisions), g.err)
+		return fmt.Errorf("%w: it offers %q, and the client accepts %q", ErrNoCommonRevision, g.instead, o.revisions)
 	case refusal != nil && refusal.Code == protocol.CodeMethodNotFound:
 		return fmt.Errorf("%w: it does not know how %s opens: %w", ErrNoCommonRevision, g.dialect.revision, g.err)
+	case refusal != nil:
+		return fmt.Errorf("the server refused to open at %s: %w", g.dialect.revision, g.err)
 	case g.err == nil:
 		o.s.dialect.Store(g.dialect)
 		o.s.server = g.server
@@ -88,7 +90,7 @@ func (o *opening) conclude(ctx context.Context, g greeting) error {
 func (o *opening) findEra(ctx context.Context, current, old protocol.Revision) error {
 	p := o.s.startProbe(ctx, current)
 	defer p.stop()
-	if p.wait(p.written, 0) || p.wait(nil, max(o.probeTimeout, probeGrace)) {
+	if p.wait(max(o.probeTimeout, probeGrace)) {
 		if p.isCurrent() {
 			return o.conclude(ctx, p.greeting)
 		}
@@ -100,7 +102,7 @@ func (o *opening) findEra(ctx context.Context, current, old protocol.Revision) e
 	switch {
 	case ctx.Err() != nil:
 		return cancelled(ctx)
-	case p.wait(nil, probeGrace) && p.isCurrent() && p.err == nil && p.instead == nil:
+	case p.arrivesLate() && p.err == nil && p.instead == nil:
 		return o.preferProbe(ctx, p.greeting, g)
 	case g.err != nil && !is[*protocol.Error](g.err):
 		return o.startOver(ctx, old, g.err) // the probe may have broken the server

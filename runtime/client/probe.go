@@ -34,32 +34,39 @@ func (p *probe) stop() {
 	<-p.done
 }
 
-// wait reports whether the probe ends before a signal comes or, unless zero, the
-// limit passes. Stray output shortens a limit, for it shows that the server is up.
-func (p *probe) wait(signal <-chan struct{}, limit time.Duration) bool {
+// wait reports whether the probe ends in time; zero is no limit. The time runs
+// from when the transport has taken the request, so one that waits for the reply
+// itself is never hurried. Stray output shortens it, as the server is then up.
+func (p *probe) wait(limit time.Duration) bool {
 	var expired, shortened <-chan time.Time
-	if limit > 0 {
-		expired = time.After(limit)
-	}
-	strays := p.session.strays
-	if signal != nil {
-		strays = nil
-	}
-	for {
+	var strayText <-chan struct{}
+	for written := p.written; ; {
 		select {
 		case <-p.done:
 			return true
-		case err := <-strays:
-			if err != nil {
-				p.cancel(err) // the only request that it can be about
-			} else if limit > 0 && shortened == nil {
-				shortened = time.After(probeGrace)
+		case err := <-p.session.strayError:
+			p.cancel(err) // the only request that it can be about
+		case <-written:
+			if written = nil; limit > 0 {
+				expired, strayText = time.After(limit), p.session.strayText
 			}
-			continue
-		case <-signal:
+		case <-strayText:
+			shortened, strayText = time.After(probeGrace), nil
 		case <-expired:
+			return false
 		case <-shortened:
+			return false
 		}
+	}
+}
+
+// arrivesLate reports whether the probe has ended, or does in a moment. A server
+// that was slow to start may answer it after the request that followed it.
+func (p *probe) arrivesLate() bool {
+	select {
+	case <-p.done:
+		return true
+	case <-time.After(probeGrace):
 		return false
 	}
 }

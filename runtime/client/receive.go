@@ -59,7 +59,7 @@ func (s *session) receive(m jsonrpc.Message, text []byte, replies *batch) {
 	switch {
 	case m.Fault != nil && m.Kind != jsonrpc.Response && (m.ID.IsZero() || !bytes.Contains(text, []byte(`"jsonrpc"`))):
 		s.client.logger.Warn("skipped output of the server that is not a message", "reason", m.Fault.Message, "text", string(text[:min(len(text), 200)]))
-		s.stray(nil)
+		offer(s.strayText, struct{}{})
 	case m.Kind == jsonrpc.Response || m.Fault != nil && m.Method == "":
 		s.receiveReply(m)
 	case m.Kind == jsonrpc.Request:
@@ -75,7 +75,7 @@ func (s *session) receiveReply(m jsonrpc.Message) {
 	case m.ID.IsZero() && m.Error != nil:
 		err := jsonrpc.DecodeError(m.Error)
 		s.client.logger.Warn("the server sent an error without an id", "error", err)
-		s.stray(err)
+		offer(s.strayError, err)
 	case m.Fault != nil:
 		s.client.logger.Warn("skipped an unusable reply to no known request", "reason", m.Fault.Message)
 	default:
@@ -83,9 +83,10 @@ func (s *session) receiveReply(m jsonrpc.Message) {
 	}
 }
 
-func (s *session) stray(err error) {
+// offer sends a value unless that would block.
+func offer[T any](channel chan<- T, value T) {
 	select {
-	case s.strays <- err:
+	case channel <- value:
 	default:
 	}
 }

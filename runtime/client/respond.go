@@ -68,7 +68,7 @@ func (r *responder) admit(m jsonrpc.Message, size int, cancel context.CancelCaus
 	case m.Fault != nil:
 		return m.Fault
 	case !r.room.Acquire(size):
-		return &protocol.Error{Code: protocol.CodeInternalError, Message: "The client has too many requests in flight"}
+		return &protocol.Error{Code: jsonrpc.CodeOverloaded, Message: "Client overloaded: too many requests in flight"}
 	case !r.running.add(m.ID, cancel):
 		r.room.Release(size)
 		return jsonrpc.InvalidRequest("the id is in use")

@@ -27,9 +27,9 @@ type session struct {
 
 	dialect atomic.Pointer[dialect]
 	server  Server
-	// strays tells the probe of input that belongs to no request: an error
-	// without an id, or nil for anything else.
-	strays chan error
+	// These tell the probe of input that belongs to no request.
+	strayError chan error
+	strayText  chan struct{}
 
 	notifications *mailbox
 	lastLog       atomic.Pointer[receipt]
@@ -56,7 +56,8 @@ func (c *Client) dial(ctx context.Context) (*session, error) {
 		return nil, &TransportError{Cause: err}
 	}
 	s := &session{
-		client: c, conn: conn, strays: make(chan error, 1), notifications: newMailbox(c.logger), responder: newResponder(c.logger),
+		client: c, conn: conn, strayError: make(chan error, 1), strayText: make(chan struct{}, 1),
+		notifications: newMailbox(c.logger), responder: newResponder(c.logger),
 		subscribed: subscribedURIs{lock: newLock(), holders: map[string]int{}}, schemas: outputSchemas{lock: newLock()}, cacheOwner: new(byte),
 	}
 	s.ctx, s.end = context.WithCancelCause(c.ctx)

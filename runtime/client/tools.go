@@ -1,18 +1,15 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
-	"sync/atomic"
+	"strings"
 
 	"github.com/mcpmill/mcpmill/internal/gojson"
 	"github.com/mcpmill/mcpmill/internal/rawjson"
-	"github.com/mcpmill/mcpmill/internal/toolschema"
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/internal/payload"
 )
@@ -78,7 +75,7 @@ func CallToolAs[Out any](ctx context.Context, c *Client, name string, args any, 
 	if result.IsError {
 		return none, &ToolError{Name: name, Result: result}
 	}
-	out, data, err := decodeOutput[Out](result)
+	out, data, err := decodeOutput[Out](result, hasStructuredOutput(c.Revision()))
 	if err != nil {
 		return none, invalidReply(fmt.Sprintf("tool %q", name), err)
 	}
@@ -93,29 +90,35 @@ func CallToolAs[Out any](ctx context.Context, c *Client, name string, args any, 
 	return out, nil
 }
 
+func hasStructuredOutput(r protocol.Revision) bool { return r.HasField("Tool", "outputSchema") }
+
 // decodeOutput returns a tool's output, and the JSON that it came from.
-func decodeOutput[Out any](result *protocol.CallToolResult) (out Out, data []byte, err error) {
-	if data = result.StructuredContent; !rawjson.IsAbsent(data) {
-		return out, data, gojson.Unmarshal(data, &out)
-	}
-	blocks := texts(result)
-	err = errors.New("the result has no structured output, and no text that is JSON")
-	for _, text := range slices.Backward(blocks) { // a copy of the output follows the tool's own words
-		if text := rawjson.Trim([]byte(text)); rawjson.Check(text) == nil {
-			var candidate Out
-			if err = gojson.Unmarshal(text, &candidate); err == nil {
-				return candidate, text, nil
-			}
+func decodeOutput[Out any](result *protocol.CallToolResult, structured bool) (out Out, data []byte, err error) {
+	if data = result.StructuredContent; rawjson.IsAbsent(data) {
+		_, wantsText := any(out).(string)
+		if text := outputInText(texts(result), wantsText, structured); text != nil {
+			data = text
 		}
 	}
-	if data != nil { // null, and no text says otherwise
-		return out, data, nil
+	if data == nil {
+		return out, nil, errors.New("the result has no structured output, and no text that is JSON")
 	}
-	if text, ok := any(&out).(*string); ok && len(blocks) == 1 {
-		*text = blocks[0]
-		return out, rawjson.Quote(*text), nil
+	err = gojson.Unmarshal(data, &out)
+	return out, data, err
+}
+
+// outputInText returns the JSON that stands in for structured output, or nil.
+func outputInText(blocks []string, wantsText, structured bool) []byte {
+	for _, block := range slices.Backward(blocks) { // a copy of the output follows the tool's own words
+		// Text is taken for a quoted string only where a structured one could not have been sent.
+		if text := rawjson.Trim([]byte(block)); rawjson.Check(text) == nil && (!wantsText || !structured && text[0] == '"') {
+			return text
+		}
 	}
-	return out, nil, err
+	if wantsText {
+		return rawjson.Quote(strings.Join(blocks, "\n"))
+	}
+	return nil
 }
 
 func texts(result *protocol.CallToolResult) (texts []string) {
@@ -125,97 +128,4 @@ func texts(result *protocol.CallToolResult) (texts []string) {
 		}
 	}
 	return texts
-}
-
-// An outputSchema is a tool's, compiled on first use. Nil allows anything.
-type outputSchema struct {
-	tool    string
-	source  []byte
-	compile func() (*toolschema.Schema, error)
-}
-
-func newOutputSchema(tool protocol.Tool) *outputSchema {
-	if rawjson.IsAbsent(tool.OutputSchema) {
-		return nil
-	}
-	source := bytes.Clone(tool.OutputSchema)
-	return &outputSchema{tool.Name, source, sync.OnceValues(func() (*toolschema.Schema, error) { return toolschema.Compile(source) })}
-}
-
-func (o *outputSchema) usable() error {
-	if o != nil {
-		if _, err := o.compile(); err != nil {
-			return fmt.Errorf("the output schema of tool %q cannot be used: %w", o.tool, err)
-		}
-	}
-	return nil
-}
-
-// check takes checked JSON, and needs a schema that is usable.
-func (o *outputSchema) check(output []byte) error {
-	if o == nil {
-		return nil
-	}
-	schema, _ := o.compile()
-	if err := schema.Validate(output); err != nil {
-		return invalidReply(fmt.Sprintf("tool %q", o.tool), fmt.Errorf("the output does not fit its schema: %w", err))
-	}
-	return nil
-}
-
-// outputSchemas remembers a session's tools until the server says they changed.
-type outputSchemas struct {
-	lock   lock // held while listing, so that concurrent calls list once
-	listed map[string]*outputSchema
-	stale  atomic.Bool
-	given  sync.Map // by name, the last *outputSchema that a caller brought along
-}
-
-func (o *outputSchemas) known(tool protocol.Tool) *outputSchema {
-	if last, ok := o.given.Load(tool.Name); ok && bytes.Equal(last.(*outputSchema).source, tool.OutputSchema) {
-		return last.(*outputSchema)
-	}
-	schema := newOutputSchema(tool)
-	if schema != nil {
-		o.given.Store(tool.Name, schema)
-	}
-	return schema
-}
-
-// outputSchema returns a tool's usable schema, if it has one. It lists the tools
-// again if that would be the doubted one, or if the tool is new to it.
-func (c *Client) outputSchema(ctx context.Context, name string, doubted *outputSchema) (*outputSchema, error) {
-	s, err := c.current(ctx)
-	if err != nil || !s.revision().HasField("Tool", "outputSchema") {
-		return nil, err
-	}
-	o := &s.schemas
-	if err := o.lock.acquire(ctx); err != nil {
-		return nil, err
-	}
-	defer o.lock.release()
-	schema, known := o.listed[name]
-	if stale := o.stale.Swap(false); stale || !known || schema != nil && schema == doubted {
-		listed, err := c.listOutputSchemas(ctx, o.listed != nil)
-		if o.listed = listed; err != nil {
-			return nil, err
-		}
-		schema = listed[name]
-		listed[name] = schema // a tool that no list shows is not looked for again
-	}
-	return schema, schema.usable()
-}
-
-func (c *Client) listOutputSchemas(ctx context.Context, refresh bool) (map[string]*outputSchema, error) {
-	schemas := map[string]*outputSchema{}
-	for tool, err := range c.Tools(ctx, func(c *callConfig) { c.refresh = refresh }) {
-		if refusal, _ := errors.AsType[*protocol.Error](err); refusal != nil && refusal.Code == protocol.CodeMethodNotFound {
-			break
-		}
-		if err != nil {
-			return nil, fmt.Errorf("list the tools for their output schemas: %w", err)
-		}
-		schemas[tool.Name] = newOutputSchema(tool)
-	}
-	return schemas, nil
 }

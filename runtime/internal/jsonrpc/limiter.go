@@ -3,7 +3,12 @@ package jsonrpc
 import (
 	"sync"
 	"time"
+
+	"github.com/mcpmill/mcpmill/protocol"
 )
+
+// CodeOverloaded answers a request that a limit turned away before it ran.
+const CodeOverloaded protocol.ErrorCode = -31503
 
 // patience is how long a reader waits for work to drain before it takes the
 // work to be slow, and turns more away so that it can read on.

@@ -1,0 +1,63 @@
+package client_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/client"
+	"github.com/mcpmill/mcpmill/runtime/internal/selfexec"
+	"github.com/mcpmill/mcpmill/runtime/mcptest"
+	"github.com/mcpmill/mcpmill/runtime/server"
+	"github.com/mcpmill/mcpmill/runtime/transport/stdio"
+)
+
+func TestMain(m *testing.M) { selfexec.Main(m, serveStdio) }
+
+// serveStdio is the subprocess of these tests.
+func serveStdio() {
+	fmt.Println("ready")
+	srv := newServer()
+	type size struct {
+		N int `json:"n"`
+	}
+	err := errors.Join(
+		server.AddTool(srv, protocol.Tool{Name: "repeat"}, func(_ context.Context, _ *server.Request, in size) (string, error) {
+			return strings.Repeat("x", in.N), nil
+		}),
+		server.AddTool(srv, protocol.Tool{Name: "exit"}, func(context.Context, *server.Request, struct{}) (string, error) {
+			os.Exit(3)
+			return "", nil
+		}))
+	if err = errors.Join(err, stdio.Serve(context.Background(), srv)); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func TestASubprocessWithABannerLongLinesAndASuddenEnd(t *testing.T) {
+	mcptest.EachRevision(t, func(t *testing.T, r protocol.Revision) {
+		var logged journal
+		command := stdio.Command(os.Args[0])
+		command.Options = []stdio.Option{stdio.WithMaxMessageSize(100_000)}
+		c := open(t, command, client.WithMaxRevision(r), client.WithReconnect(), logged.asLog())
+		repeat := func(n int) (string, error) {
+			return client.CallToolAs[string](t.Context(), c, "repeat", map[string]int{"n": n})
+		}
+		equal(t, c.Revision(), r)
+		wantText(t, logged.all(), "text=ready")
+
+		wantIs(t, failure(repeat(200_000)), client.ErrInvalidReply)
+		wantText(t, failure(repeat(200_000)), "limit of 100000 bytes")
+		equal(t, len(must(repeat(70_000))(t)), 70_000)
+
+		equal(t, wantAs[*exec.ExitError](t, failure(c.CallTool(t.Context(), "exit", nil))).ExitCode(), 3)
+		equal(t, must(repeat(1))(t), "x")
+		check(t, c.Close())
+	})
+}

@@ -1,5 +1,5 @@
-// Package wiretest has an in-memory connection and a scripted peer, for testing
-// either side of the protocol. Both work inside a synctest bubble.
+// Package wiretest has an in-memory connection, a scripted peer and an in-memory
+// HTTP network, for testing either side of the protocol in a synctest bubble.
 package wiretest
 
 import (

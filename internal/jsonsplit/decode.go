@@ -10,9 +10,9 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 )
 
-// decode turns text in any Unicode encoding into UTF-8 with LF line endings.
+// Decode turns text in any Unicode encoding into UTF-8 with LF line endings.
 // A byte order mark stays, since joined files have them in the middle too.
-func decode(r io.Reader) (io.Reader, error) {
+func Decode(r io.Reader) (io.Reader, error) {
 	var head [4]byte
 	n, err := io.ReadAtLeast(r, head[:], 2)
 	if err == nil && n < len(head) && (head[0] == 0 || head[1] == 0 || head[0] == 0xFF) {

@@ -55,7 +55,7 @@ func Split(r io.Reader, options Options, yield func(Value) error) error {
 		options.MaxSize = DefaultMaxSize
 	}
 	options.MaxSize = min(options.MaxSize, math.MaxInt/4)
-	text, err := decode(r)
+	text, err := Decode(r)
 	if err != nil {
 		return err
 	}

@@ -83,21 +83,40 @@ func itemError(revision *resolve.Revision, item goapi.Item, format string, args 
 	return revision.Errorf(item.Definition, below, format, args...)
 }
 
-// handWritten lists the names in package protocol that no definition may take.
-func handWritten() (items []goapi.Item) {
-	for name := range strings.FieldsSeq("ErrorCode Latest Meta Method MethodInfo Notification ProgressToken RequestID Revision Revisions Rule Traits Violation") {
-		items = append(items, goapi.Item{Name: name, Definition: name})
-	}
-	return items
-}
+// handWritten are the exported names of package protocol that are not generated.
+// The generator cannot read them there, since it must work while that is empty.
+const handWritten = `ErrNoFaithfulForm Error.Error ErrorCode IntID Latest Meta MetaWrappedOutput Method MethodInfo
+	NewMethod NewNotification Notification ParseRevision ProgressToken RequestID Revision Revisions Rule RuleDepth
+	RuleNoFaithfulForm RuleSchema RuleSyntax RuleUndefinedKey RuleUndefinedMethod RuleUndefinedType StringID Violation`
 
-// checkNames reports Go names that would be declared twice.
-func (e *emitter) checkNames(items []goapi.Item, from []*resolve.Revision) {
+// checkNames reports the Go names that would be declared twice, each once.
+func (e *emitter) checkNames(items []goapi.Item, reserved []string, from *resolve.Revision) {
 	taken := map[string]bool{"Unknown": true, "Unmarshal": true}
+	for _, name := range reserved {
+		taken[name] = true
+	}
 	for _, item := range items {
-		if taken[item.Name] {
-			e.errs = append(e.errs, itemError(from[len(from)-1], item, "the Go name %s would be declared twice", item.Name))
+		isMethod := strings.HasSuffix(item.Name, ".MarshalJSON") || strings.HasSuffix(item.Name, ".UnmarshalJSON")
+		if (taken[item.Name] || isMethod) && !e.clashes[item.Name] {
+			e.clashes[item.Name] = true
+			e.errs = append(e.errs, itemError(from, item,
+				"the Go name %s would be declared twice; in the overlay, name a field under \"names\" or rename a type under \"merged\"", item.Name))
 		}
 		taken[item.Name] = true
 	}
+}
+
+// reservedNames lists what package protocol declares besides types and methods.
+func (e *emitter) reservedNames() []string {
+	names := append(strings.Fields(handWritten), "Traits")
+	for _, r := range e.revisions {
+		names = append(names, goname.Revision(r.Revision))
+	}
+	for _, code := range e.codes() {
+		names = append(names, code.Name)
+	}
+	for _, key := range e.metaKeys() {
+		names = append(names, metaConstant(key))
+	}
+	return names
 }

@@ -34,7 +34,7 @@ func Files(schemas []*model.Schema, overlayDir fs.FS) (map[string][]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	e := &emitter{overlay: o, files: map[string][]byte{}}
+	e := &emitter{overlay: o, files: map[string][]byte{}, clashes: map[string]bool{}}
 	for _, schema := range schemas {
 		revision, err := resolve.Resolve(schema, o)
 		if err != nil {
@@ -64,6 +64,7 @@ type emitter struct {
 	revisions []*resolve.Revision
 	merged    *merge.Merged
 	files     map[string][]byte
+	clashes   map[string]bool // the Go names that have been reported
 	errs      []error
 }
 
@@ -89,7 +90,7 @@ func (e *emitter) revisionPackage(r *resolve.Revision) {
 	name, from := goname.Package(r.Revision), []*resolve.Revision{r}
 	p := typesPackage{emitter: e, dir: "protocol/" + name, from: from, table: goname.Revision(r.Revision), exact: r,
 		decls: goapi.Package{Schema: r.Schema, Exact: true}.Decls()}
-	e.checkNames(goapi.Items(p.decls), from)
+	e.checkNames(goapi.Items(p.decls), nil, r)
 	p.emit()
 	e.write(p.dir, "doc_gen.go", from, func(f *jen.File) {
 		for _, line := range commentLines(
@@ -107,7 +108,7 @@ func (e *emitter) revisionPackage(r *resolve.Revision) {
 
 func (e *emitter) mergedPackage() {
 	p := typesPackage{emitter: e, dir: "protocol", from: e.revisions, table: "Merged", decls: goapi.Package{Schema: e.merged.Schema}.Decls()}
-	e.checkNames(append(mergedItems(e.merged), handWritten()...), e.revisions)
+	e.checkNames(mergedItems(e.merged), e.reservedNames(), e.revisions[len(e.revisions)-1])
 	p.emit()
 	e.write(p.dir, "methods_gen.go", p.from, e.methods)
 	e.write(p.dir, "revisions_gen.go", p.from, e.revisionList)

@@ -97,6 +97,17 @@ func (e *emitter) constants(f *jen.File) {
 			g.Id(code.Name).Id("ErrorCode").Op("=").Lit(code.Code)
 		}
 	})
+	comment(f.Group, "The keys of [Meta] that the specification reserves.")
+	f.Const().DefsFunc(func(g *jen.Group) {
+		for _, key := range e.metaKeys() {
+			g.Id(metaConstant(key)).Op("=").Lit(key)
+		}
+	})
+}
+
+func metaConstant(key string) string { return "Meta" + goname.Field(key) }
+
+func (e *emitter) metaKeys() []string {
 	keys := slices.Clone(e.overlay.MetaKeys)
 	for _, r := range e.revisions {
 		for _, meta := range overlay.Select(r.Schema, "*/_meta") {
@@ -105,10 +116,5 @@ func (e *emitter) constants(f *jen.File) {
 			}
 		}
 	}
-	comment(f.Group, "The keys of [Meta] that the specification reserves.")
-	f.Const().DefsFunc(func(g *jen.Group) {
-		for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-			g.Id("Meta" + goname.Field(key)).Op("=").Lit(key)
-		}
-	})
+	return slices.Compact(slices.Sorted(slices.Values(keys)))
 }

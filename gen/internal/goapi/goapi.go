@@ -2,6 +2,7 @@
 package goapi
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -135,7 +136,7 @@ func (p Package) declareFields(decl *Decl) {
 		if p.needsPointer(field) {
 			expr = p.nilable(field.Type)
 		}
-		decl.Fields = append(decl.Fields, Field{field, goname.Field(field.Name), expr})
+		decl.Fields = append(decl.Fields, Field{field, cmp.Or(field.GoName, goname.Field(field.Name)), expr})
 	}
 	if decl.Type.Values != nil {
 		decl.Extra = new(p.Expr(decl.Type.Values).under("map[string]"))

@@ -130,7 +130,7 @@ func (f *folder) convert(t *model.Type) *model.Type {
 	for _, field := range t.Fields {
 		converted.Fields = append(converted.Fields, &model.Field{
 			Name: field.Name, Type: f.convert(field.Type), Required: field.Required && field.Default == "",
-			FieldNotes: model.FieldNotes{Revisions: []string{f.from.Revision}},
+			FieldNotes: model.FieldNotes{GoName: field.GoName, Revisions: []string{f.from.Revision}},
 		})
 	}
 	return converted

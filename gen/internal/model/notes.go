@@ -42,6 +42,8 @@ func (n Notes) clone() Notes {
 
 // FieldNotes are what the overlay and the merge say about a field.
 type FieldNotes struct {
+	// GoName replaces the name that Go would give the field.
+	GoName string
 	// Implied marks a field that the schema leaves out although it is legal.
 	Implied bool
 	// Default is the JSON that the sieve supplies when a required field is absent.

@@ -59,10 +59,11 @@ type OpenSet struct {
 	Foreign []string `yaml:"foreign"`
 }
 
-// Name names inline types.
+// Name names inline types, or else struct fields.
 type Name struct {
 	Places `yaml:",inline"`
 	Name   string `yaml:"name"`
+	Field  string `yaml:"field"`
 }
 
 // SieveRule tells the sieve what to do at some places.

@@ -81,7 +81,7 @@ func matches(pattern, name string) bool {
 func (n Name) Names(revision, place string) bool {
 	literal := strings.NewReplacer("[]", `\[\]`)
 	for _, selector := range n.At {
-		if n.Covers(revision) && matches(literal.Replace(selector.Text), place) {
+		if n.Name != "" && n.Covers(revision) && matches(literal.Replace(selector.Text), place) {
 			selector.Use()
 			return true
 		}

@@ -14,24 +14,18 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v5"
-	"golang.org/x/text/encoding/unicode"
+
+	"github.com/mcpmill/mcpmill/internal/jsonsplit"
 )
 
-// toUTF8 drops a byte order mark and decodes UTF-16. JSON starts with an ASCII
-// character, so a zero byte gives UTF-16 away where the mark is missing.
+// toUTF8 takes a file in any Unicode encoding, with or without a byte order mark.
 func toUTF8(data []byte) ([]byte, error) {
-	var order unicode.Endianness
-	switch {
-	case len(data) < 2:
-		return data, nil
-	case data[0] == 0xff && data[1] == 0xfe, data[1] == 0:
-		order = unicode.LittleEndian
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0:
-		order = unicode.BigEndian
-	default:
-		return bytes.TrimPrefix(data, []byte("\ufeff")), nil
+	text, err := jsonsplit.Decode(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
 	}
-	return unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
+	data, err = io.ReadAll(text)
+	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }
 
 // decode refuses duplicate keys, and numbers too large for the validator.

@@ -43,7 +43,31 @@ func (r *Revision) hoist(o *overlay.Overlay) error {
 	for _, name := range r.Names() {
 		h.definition(name)
 	}
+	for _, entry := range o.Names {
+		entry.Apply(r.Schema, func(at overlay.Place) bool {
+			applies := entry.Field != "" && at.Field != nil
+			if applies {
+				at.Field.GoName = goname.Exported(entry.Field)
+			}
+			return applies
+		})
+	}
+	for _, name := range r.Names() {
+		if h.requires(r.Defs[name], name, map[string]bool{}) {
+			h.errs = append(h.errs, r.Errorf(name, "", "requires a property of its own type, which no finite value has"))
+		}
+	}
 	return errors.Join(h.errs...)
+}
+
+// requires reports whether every value of type t holds one of a definition.
+func (h *hoister) requires(t *model.Type, definition string, seen map[string]bool) bool {
+	if t.Ref == "" {
+		return slices.ContainsFunc(t.Fields, func(f *model.Field) bool { return f.Required && h.requires(f.Type, definition, seen) })
+	}
+	visited := seen[t.Ref]
+	seen[t.Ref] = true
+	return t.Ref == definition || !visited && h.requires(h.Defs[t.Ref], definition, seen)
 }
 
 // reuseLists makes a union refer to a definition that it repeats inline.

@@ -76,9 +76,14 @@ func textBlock(from, json []byte) []byte {
 func requireStrings(block []byte, keys ...string) ([]string, *Refusal) {
 	texts := make([]string, len(keys))
 	for i, key := range keys {
-		var ok bool
-		if texts[i], ok = rawjson.String(rawjson.Get(block, key)); !ok {
-			return nil, invalid("expected a string").under(key)
+		field := shape.Field{Name: key, Shape: &shape.Shape{Kind: shape.String}}
+		switch value := rawjson.Get(block, key); {
+		case rawjson.IsAbsent(value):
+			return nil, invalid(field.Absence())
+		case value[0] != '"':
+			return nil, invalid(field.Shape.Mismatch(value)).under(key)
+		default:
+			texts[i], _ = rawjson.String(value)
 		}
 	}
 	return texts, nil

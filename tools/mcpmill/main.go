@@ -66,7 +66,7 @@ unreadable input.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
-	root.AddCommand(newValidateCommand(), newSieveCommand())
+	root.AddCommand(newValidateCommand(), newSieveCommand(), newDiffCommand())
 	return root
 }
 

@@ -7,7 +7,7 @@
 
 package protocol
 
-// CacheScope is the schema's definition CacheScope.
+// CacheScope says whether a cached result may be shown to other users.
 //
 // Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28/schema#cacheableresult
 type CacheScope string
@@ -18,7 +18,7 @@ const (
 	CacheScopePublic  CacheScope = "public"
 )
 
-// ElicitAction is the schema's definition ElicitAction.
+// ElicitAction is what the user did with an elicitation.
 //
 // Since 2025-06-18. See https://modelcontextprotocol.io/specification/2026-07-28/schema#elicitresult
 type ElicitAction string
@@ -30,7 +30,7 @@ const (
 	ElicitActionDecline ElicitAction = "decline"
 )
 
-// IconTheme is the schema's definition IconTheme.
+// IconTheme is the background that an icon is drawn for.
 //
 // Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28/schema#icon
 type IconTheme string
@@ -41,7 +41,8 @@ const (
 	IconThemeLight IconTheme = "light"
 )
 
-// IncludeContext is the schema's definition IncludeContext.
+// IncludeContext says which servers' context a client is asked to add to a
+// conversation.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#createmessagerequestparams
 type IncludeContext string
@@ -53,7 +54,7 @@ const (
 	IncludeContextThisServer IncludeContext = "thisServer"
 )
 
-// LoggingLevel is the schema's definition LoggingLevel.
+// LoggingLevel is a log message's severity, as in syslog.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#logginglevel
 type LoggingLevel string
@@ -70,7 +71,7 @@ const (
 	LoggingLevelWarning   LoggingLevel = "warning"
 )
 
-// NumberType is the schema's definition NumberType.
+// NumberType says whether a number field takes fractions.
 //
 // Since 2025-06-18. See https://modelcontextprotocol.io/specification/2026-07-28/schema#numberschema
 type NumberType string
@@ -81,7 +82,7 @@ const (
 	NumberTypeNumber  NumberType = "number"
 )
 
-// Role is the schema's definition Role.
+// Role is a party to a conversation.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#role
 type Role string
@@ -92,7 +93,7 @@ const (
 	RoleUser      Role = "user"
 )
 
-// StringFormat is the schema's definition StringFormat.
+// StringFormat narrows what a text field takes.
 //
 // Since 2025-06-18. See https://modelcontextprotocol.io/specification/2026-07-28/schema#stringschema
 type StringFormat string
@@ -105,7 +106,7 @@ const (
 	StringFormatURI      StringFormat = "uri"
 )
 
-// TaskStatus is the schema's definition TaskStatus.
+// TaskStatus is the stage that a task has reached.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#taskstatus
 type TaskStatus string
@@ -119,7 +120,7 @@ const (
 	TaskStatusWorking       TaskStatus = "working"
 )
 
-// TaskSupport is the schema's definition TaskSupport.
+// TaskSupport says whether calls of a tool may, must or must not run as tasks.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#toolexecution
 type TaskSupport string
@@ -131,7 +132,7 @@ const (
 	TaskSupportRequired  TaskSupport = "required"
 )
 
-// ToolChoiceMode is the schema's definition ToolChoiceMode.
+// ToolChoiceMode says whether the model may, must or must not call a tool.
 //
 // Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28/schema#toolchoice
 type ToolChoiceMode string

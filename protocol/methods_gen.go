@@ -7,22 +7,25 @@
 
 package protocol
 
-// CompletionComplete is the method "completion/complete".
+// CompletionComplete asks for suggestions while the user types an argument.
 //
 // In every revision.
 var CompletionComplete = Method[CompleteRequestParams, CompleteResult]{name: "completion/complete"}
 
-// ElicitationCreate is the method "elicitation/create".
+// ElicitationCreate asks the user, through the client, to fill in a form or
+// visit a URL.
 //
 // Since 2025-06-18.
 var ElicitationCreate = Method[ElicitRequestParams, ElicitResult]{name: "elicitation/create"}
 
-// Initialize is the method "initialize".
+// Initialize opens a session by agreeing on a revision and exchanging
+// capabilities.
 //
 // Up to 2025-11-25.
 var Initialize = Method[InitializeRequestParams, InitializeResult]{name: "initialize"}
 
-// LoggingSetLevel is the method "logging/setLevel".
+// LoggingSetLevel chooses the least severe log messages that the session
+// receives.
 //
 // Up to 2025-11-25.
 //
@@ -30,23 +33,23 @@ var Initialize = Method[InitializeRequestParams, InitializeResult]{name: "initia
 // standard error or OpenTelemetry.
 var LoggingSetLevel = Method[SetLevelRequestParams, EmptyResult]{name: "logging/setLevel"}
 
-// NotificationsCancelled is the method "notifications/cancelled".
+// NotificationsCancelled withdraws a request whose answer is no longer wanted.
 //
 // In every revision.
 var NotificationsCancelled = Notification[CancelledNotificationParams]{name: "notifications/cancelled"}
 
-// NotificationsElicitationComplete is the method
-// "notifications/elicitation/complete".
+// NotificationsElicitationComplete tells the client that the user has finished
+// at an elicitation's URL.
 //
 // Only in 2025-11-25.
 var NotificationsElicitationComplete = Notification[ElicitationCompleteNotificationParams]{name: "notifications/elicitation/complete"}
 
-// NotificationsInitialized is the method "notifications/initialized".
+// NotificationsInitialized ends the handshake from the client's side.
 //
 // Up to 2025-11-25.
 var NotificationsInitialized = Notification[NotificationParams]{name: "notifications/initialized"}
 
-// NotificationsMessage is the method "notifications/message".
+// NotificationsMessage carries one log message to the client.
 //
 // In every revision.
 //
@@ -54,93 +57,90 @@ var NotificationsInitialized = Notification[NotificationParams]{name: "notificat
 // standard error or OpenTelemetry.
 var NotificationsMessage = Notification[LoggingMessageNotificationParams]{name: "notifications/message"}
 
-// NotificationsProgress is the method "notifications/progress".
+// NotificationsProgress reports how far a request has come.
 //
 // In every revision.
 var NotificationsProgress = Notification[ProgressNotificationParams]{name: "notifications/progress"}
 
-// NotificationsPromptsListChanged is the method
-// "notifications/prompts/list_changed".
+// NotificationsPromptsListChanged says that the prompts should be listed again.
 //
 // In every revision.
 var NotificationsPromptsListChanged = Notification[NotificationParams]{name: "notifications/prompts/list_changed"}
 
-// NotificationsResourcesListChanged is the method
-// "notifications/resources/list_changed".
+// NotificationsResourcesListChanged says that the resources should be listed
+// again.
 //
 // In every revision.
 var NotificationsResourcesListChanged = Notification[NotificationParams]{name: "notifications/resources/list_changed"}
 
-// NotificationsResourcesUpdated is the method
-// "notifications/resources/updated".
+// NotificationsResourcesUpdated says that a watched resource should be read
+// again.
 //
 // In every revision.
 var NotificationsResourcesUpdated = Notification[ResourceUpdatedNotificationParams]{name: "notifications/resources/updated"}
 
-// NotificationsRootsListChanged is the method
-// "notifications/roots/list_changed".
+// NotificationsRootsListChanged says that the roots should be listed again.
 //
 // Up to 2025-11-25.
 var NotificationsRootsListChanged = Notification[NotificationParams]{name: "notifications/roots/list_changed"}
 
-// NotificationsSubscriptionsAcknowledged is the method
-// "notifications/subscriptions/acknowledged".
+// NotificationsSubscriptionsAcknowledged opens a subscription's stream and says
+// what it will carry.
 //
 // Since 2026-07-28.
 var NotificationsSubscriptionsAcknowledged = Notification[SubscriptionsAcknowledgedNotificationParams]{name: "notifications/subscriptions/acknowledged"}
 
-// NotificationsTasksStatus is the method "notifications/tasks/status".
+// NotificationsTasksStatus announces a task's new state.
 //
 // Only in 2025-11-25.
 var NotificationsTasksStatus = Notification[TaskStatusNotificationParams]{name: "notifications/tasks/status"}
 
-// NotificationsToolsListChanged is the method
-// "notifications/tools/list_changed".
+// NotificationsToolsListChanged says that the tools should be listed again.
 //
 // In every revision.
 var NotificationsToolsListChanged = Notification[NotificationParams]{name: "notifications/tools/list_changed"}
 
-// Ping is the method "ping".
+// Ping checks that the peer still answers.
 //
 // Up to 2025-11-25.
 var Ping = Method[RequestParams, EmptyResult]{name: "ping"}
 
-// PromptsGet is the method "prompts/get".
+// PromptsGet fills in a prompt's arguments and returns its messages.
 //
 // In every revision.
 var PromptsGet = Method[GetPromptRequestParams, GetPromptResult]{name: "prompts/get"}
 
-// PromptsList is the method "prompts/list".
+// PromptsList returns a page of prompts.
 //
 // In every revision.
 var PromptsList = Method[PaginatedRequestParams, ListPromptsResult]{name: "prompts/list"}
 
-// ResourcesList is the method "resources/list".
+// ResourcesList returns a page of resources.
 //
 // In every revision.
 var ResourcesList = Method[PaginatedRequestParams, ListResourcesResult]{name: "resources/list"}
 
-// ResourcesRead is the method "resources/read".
+// ResourcesRead returns what is at a URI.
 //
 // In every revision.
 var ResourcesRead = Method[ReadResourceRequestParams, ReadResourceResult]{name: "resources/read"}
 
-// ResourcesSubscribe is the method "resources/subscribe".
+// ResourcesSubscribe starts watching a resource.
 //
 // Up to 2025-11-25.
 var ResourcesSubscribe = Method[SubscribeRequestParams, EmptyResult]{name: "resources/subscribe"}
 
-// ResourcesTemplatesList is the method "resources/templates/list".
+// ResourcesTemplatesList returns a page of resource templates.
 //
 // In every revision.
 var ResourcesTemplatesList = Method[PaginatedRequestParams, ListResourceTemplatesResult]{name: "resources/templates/list"}
 
-// ResourcesUnsubscribe is the method "resources/unsubscribe".
+// ResourcesUnsubscribe stops watching a resource.
 //
 // Up to 2025-11-25.
 var ResourcesUnsubscribe = Method[UnsubscribeRequestParams, EmptyResult]{name: "resources/unsubscribe"}
 
-// RootsList is the method "roots/list".
+// RootsList asks the client which folders and files are in scope.
 //
 // In every revision.
 //
@@ -148,7 +148,8 @@ var ResourcesUnsubscribe = Method[UnsubscribeRequestParams, EmptyResult]{name: "
 // paths as arguments or configuration.
 var RootsList = Method[RequestParams, ListRootsResult]{name: "roots/list"}
 
-// SamplingCreateMessage is the method "sampling/createMessage".
+// SamplingCreateMessage asks the client's model for the next message of a
+// conversation.
 //
 // In every revision.
 //
@@ -156,32 +157,33 @@ var RootsList = Method[RequestParams, ListRootsResult]{name: "roots/list"}
 // call a model provider themselves.
 var SamplingCreateMessage = Method[CreateMessageRequestParams, CreateMessageResult]{name: "sampling/createMessage"}
 
-// ServerDiscover is the method "server/discover".
+// ServerDiscover returns a server's revisions and capabilities, with no
+// session.
 //
 // Since 2026-07-28.
 var ServerDiscover = Method[RequestParams, DiscoverResult]{name: "server/discover"}
 
-// SubscriptionsListen is the method "subscriptions/listen".
+// SubscriptionsListen stays open to deliver the notifications that it asks for.
 //
 // Since 2026-07-28.
 var SubscriptionsListen = Method[SubscriptionsListenRequestParams, SubscriptionsListenResult]{name: "subscriptions/listen"}
 
-// TasksCancel is the method "tasks/cancel".
+// TasksCancel stops a task.
 //
 // Only in 2025-11-25.
 var TasksCancel = Method[CancelTaskRequestParams, CancelTaskResult]{name: "tasks/cancel"}
 
-// TasksGet is the method "tasks/get".
+// TasksGet returns a task's current state.
 //
 // Only in 2025-11-25.
 var TasksGet = Method[GetTaskRequestParams, GetTaskResult]{name: "tasks/get"}
 
-// TasksList is the method "tasks/list".
+// TasksList returns a page of tasks.
 //
 // Only in 2025-11-25.
 var TasksList = Method[PaginatedRequestParams, ListTasksResult]{name: "tasks/list"}
 
-// TasksResult is the method "tasks/result".
+// TasksResult waits for a task to end, and returns what its request would have.
 //
 // Only in 2025-11-25.
 var TasksResult = Method[GetTaskPayloadRequestParams, GetTaskPayloadResult]{name: "tasks/result"}
@@ -191,7 +193,7 @@ var TasksResult = Method[GetTaskPayloadRequestParams, GetTaskPayloadResult]{name
 // In every revision.
 var ToolsCall = Method[CallToolRequestParams, CallToolResult]{name: "tools/call"}
 
-// ToolsList is the method "tools/list".
+// ToolsList returns a page of tools.
 //
 // In every revision.
 var ToolsList = Method[PaginatedRequestParams, ListToolsResult]{name: "tools/list"}

@@ -9,17 +9,18 @@ package protocol
 
 import "encoding/json"
 
-// Annotations is the schema's definition Annotations.
+// Annotations tells a client whom an item is for and how much it matters.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#annotations
 type Annotations struct {
 	Audience []Role `json:"audience,omitzero"`
-	// Since 2025-06-18.
-	LastModified string   `json:"lastModified,omitzero"`
-	Priority     *float64 `json:"priority,omitzero"`
+	// LastModified is an ISO 8601 time. Since 2025-06-18.
+	LastModified string `json:"lastModified,omitzero"`
+	// Priority runs from 0, dispensable, to 1, essential.
+	Priority *float64 `json:"priority,omitzero"`
 }
 
-// AudioContent is the schema's definition AudioContent.
+// AudioContent is a block of sound.
 //
 // Its JSON also has "type": "audio".
 //
@@ -28,22 +29,24 @@ type AudioContent struct {
 	// Since 2025-06-18.
 	Meta        Meta         `json:"_meta,omitzero"`
 	Annotations *Annotations `json:"annotations,omitzero"`
-	Data        []byte       `json:"data"`
-	MIMEType    string       `json:"mimeType"`
+	// Data holds the raw bytes; base64 is applied when encoding.
+	Data     []byte `json:"data"`
+	MIMEType string `json:"mimeType"`
 }
 
-// BlobResourceContents is the schema's definition BlobResourceContents.
+// BlobResourceContents holds a resource as bytes.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#blobresourcecontents
 type BlobResourceContents struct {
 	// Since 2025-06-18.
-	Meta     Meta   `json:"_meta,omitzero"`
+	Meta Meta `json:"_meta,omitzero"`
+	// Blob holds the raw bytes; base64 is applied when encoding.
 	Blob     []byte `json:"blob"`
 	MIMEType string `json:"mimeType,omitzero"`
 	URI      string `json:"uri"`
 }
 
-// BooleanSchema is the schema's definition BooleanSchema.
+// BooleanSchema is a form's yes-or-no field.
 //
 // Its JSON also has "type": "boolean".
 //
@@ -54,35 +57,40 @@ type BooleanSchema struct {
 	Title       string `json:"title,omitzero"`
 }
 
-// CallToolRequestParams is the schema's definition CallToolRequestParams.
+// CallToolRequestParams names the tool that [ToolsCall] runs, and its input.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#calltoolrequestparams
 type CallToolRequestParams struct {
-	Meta      Meta            `json:"_meta,omitzero"`
+	Meta Meta `json:"_meta,omitzero"`
+	// Arguments is a JSON object that fits the tool's input schema.
 	Arguments json.RawMessage `json:"arguments,omitzero"`
 	// Since 2026-07-28.
 	InputResponses InputResponses `json:"inputResponses,omitzero"`
 	Name           string         `json:"name"`
-	// Since 2026-07-28.
+	// RequestState repeats that of the [InputRequiredResult] being answered. Since
+	// 2026-07-28.
 	RequestState *string `json:"requestState,omitzero"`
-	// Only in 2025-11-25.
+	// Task asks for a [CreateTaskResult] at once, in place of the result. Only in
+	// 2025-11-25.
 	Task *TaskMetadata `json:"task,omitzero"`
 }
 
-// CallToolResult is the schema's definition CallToolResult.
+// CallToolResult is what a tool returned.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#calltoolresult
 type CallToolResult struct {
 	Meta    Meta           `json:"_meta,omitzero"`
 	Content []ContentBlock `json:"content"`
-	IsError bool           `json:"isError,omitzero"`
-	// Since 2026-07-28.
+	// IsError marks a failure that the model should read and may correct.
+	IsError bool `json:"isError,omitzero"`
+	// ResultType may be left empty; the sieve supplies it. Since 2026-07-28.
 	ResultType string `json:"resultType,omitzero"`
-	// Since 2025-06-18.
+	// StructuredContent is the output for programs; the sieve wraps or drops it for
+	// older peers. Since 2025-06-18.
 	StructuredContent json.RawMessage `json:"structuredContent,omitzero"`
 }
 
-// CancelTaskRequestParams is the schema's definition CancelTaskRequestParams.
+// CancelTaskRequestParams names the task for [TasksCancel].
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#canceltaskrequest
 type CancelTaskRequestParams struct {
@@ -90,7 +98,7 @@ type CancelTaskRequestParams struct {
 	TaskID string `json:"taskId"`
 }
 
-// CancelTaskResult is the schema's definition CancelTaskResult.
+// CancelTaskResult is a task's state after it was cancelled.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#canceltaskresult
 type CancelTaskResult struct {
@@ -106,8 +114,7 @@ type CancelTaskResult struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// CancelledNotificationParams is the schema's definition
-// CancelledNotificationParams.
+// CancelledNotificationParams names the request that is withdrawn.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#cancellednotificationparams
 type CancelledNotificationParams struct {
@@ -116,14 +123,16 @@ type CancelledNotificationParams struct {
 	RequestID RequestID `json:"requestId,omitzero"`
 }
 
-// ClientCapabilities is the schema's definition ClientCapabilities.
+// ClientCapabilities declares which optional parts of the protocol a client
+// serves.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#clientcapabilities
 type ClientCapabilities struct {
 	// Since 2025-06-18.
 	Elicitation  *ElicitationCapability `json:"elicitation,omitzero"`
 	Experimental map[string]JSONObject  `json:"experimental,omitzero"`
-	// Since 2026-07-28.
+	// Extensions holds settings by extension name. The sieve keeps it at every
+	// revision. Since 2026-07-28.
 	Extensions map[string]JSONObject `json:"extensions,omitzero"`
 	// Deprecated: As of 2026-07-28. Roots still work, but new servers should take
 	// paths as arguments or configuration.
@@ -137,7 +146,7 @@ type ClientCapabilities struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// ClientCapabilitiesTasks is the schema's definition ClientCapabilitiesTasks.
+// ClientCapabilitiesTasks declares what a client can do with tasks.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#clientcapabilities
 type ClientCapabilitiesTasks struct {
@@ -148,8 +157,8 @@ type ClientCapabilitiesTasks struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// ClientCapabilitiesTasksRequests is the schema's definition
-// ClientCapabilitiesTasksRequests.
+// ClientCapabilitiesTasksRequests declares which requests a client can run as
+// tasks.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#clientcapabilities
 type ClientCapabilitiesTasksRequests struct {
@@ -159,8 +168,8 @@ type ClientCapabilitiesTasksRequests struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// ClientCapabilitiesTasksRequestsElicitation is the schema's definition
-// ClientCapabilitiesTasksRequestsElicitation.
+// ClientCapabilitiesTasksRequestsElicitation declares that a client can run
+// elicitations as tasks.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#clientcapabilities
 type ClientCapabilitiesTasksRequestsElicitation struct {
@@ -169,8 +178,8 @@ type ClientCapabilitiesTasksRequestsElicitation struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// ClientCapabilitiesTasksRequestsSampling is the schema's definition
-// ClientCapabilitiesTasksRequestsSampling.
+// ClientCapabilitiesTasksRequestsSampling declares that a client can run
+// sampling as tasks.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#clientcapabilities
 type ClientCapabilitiesTasksRequestsSampling struct {
@@ -179,7 +188,8 @@ type ClientCapabilitiesTasksRequestsSampling struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// CompleteRequestParams is the schema's definition CompleteRequestParams.
+// CompleteRequestParams says which argument [CompletionComplete] should suggest
+// values for.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#completerequestparams
 type CompleteRequestParams struct {
@@ -190,26 +200,28 @@ type CompleteRequestParams struct {
 	Ref     CompletionReference `json:"ref"`
 }
 
-// CompleteResult is the schema's definition CompleteResult.
+// CompleteResult answers [CompletionComplete].
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#completeresult
 type CompleteResult struct {
 	Meta       Meta       `json:"_meta,omitzero"`
 	Completion Completion `json:"completion"`
-	// Since 2026-07-28.
+	// ResultType may be left empty; the sieve supplies it. Since 2026-07-28.
 	ResultType string `json:"resultType,omitzero"`
 }
 
-// Completion is the schema's definition Completion.
+// Completion is a list of suggestions.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#completeresult
 type Completion struct {
-	HasMore bool     `json:"hasMore,omitzero"`
-	Total   *int64   `json:"total,omitzero"`
-	Values  []string `json:"values"`
+	HasMore bool `json:"hasMore,omitzero"`
+	// Total counts all matches, those left out included.
+	Total *int64 `json:"total,omitzero"`
+	// Values should have no more than 100 entries.
+	Values []string `json:"values"`
 }
 
-// CompletionArgument is the schema's definition CompletionArgument.
+// CompletionArgument is the argument being typed, with the text so far.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#completerequestparams
 type CompletionArgument struct {
@@ -217,14 +229,15 @@ type CompletionArgument struct {
 	Value string `json:"value"`
 }
 
-// CompletionContext is the schema's definition CompletionContext.
+// CompletionContext holds the arguments that the user has already settled.
 //
 // Since 2025-06-18. See https://modelcontextprotocol.io/specification/2026-07-28/schema#completerequestparams
 type CompletionContext struct {
 	Arguments map[string]string `json:"arguments,omitzero"`
 }
 
-// CreateMessageRequest is the schema's definition CreateMessageRequest.
+// CreateMessageRequest is [SamplingCreateMessage] as it travels inside an
+// [InputRequiredResult].
 //
 // Its JSON also has "method": "sampling/createMessage".
 //
@@ -233,8 +246,8 @@ type CreateMessageRequest struct {
 	Params CreateMessageRequestParams `json:"params"`
 }
 
-// CreateMessageRequestParams is the schema's definition
-// CreateMessageRequestParams.
+// CreateMessageRequestParams is the conversation and the settings for
+// [SamplingCreateMessage].
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#createmessagerequestparams
 //
@@ -242,10 +255,11 @@ type CreateMessageRequest struct {
 // call a model provider themselves.
 type CreateMessageRequestParams struct {
 	// Up to 2025-11-25.
-	Meta             Meta              `json:"_meta,omitzero"`
-	IncludeContext   IncludeContext    `json:"includeContext,omitzero"`
-	MaxTokens        int64             `json:"maxTokens"`
-	Messages         []SamplingMessage `json:"messages"`
+	Meta           Meta              `json:"_meta,omitzero"`
+	IncludeContext IncludeContext    `json:"includeContext,omitzero"`
+	MaxTokens      int64             `json:"maxTokens"`
+	Messages       []SamplingMessage `json:"messages"`
+	// Metadata is a JSON object for the model's provider.
 	Metadata         JSONObject        `json:"metadata,omitzero"`
 	ModelPreferences *ModelPreferences `json:"modelPreferences,omitzero"`
 	StopSequences    []string          `json:"stopSequences,omitzero"`
@@ -259,21 +273,23 @@ type CreateMessageRequestParams struct {
 	Tools []Tool `json:"tools,omitzero"`
 }
 
-// CreateMessageResult is the schema's definition CreateMessageResult.
+// CreateMessageResult is the message that the client's model wrote.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#createmessageresult
 //
 // Deprecated: As of 2026-07-28. Sampling still works, but new servers should
 // call a model provider themselves.
 type CreateMessageResult struct {
-	Meta       Meta            `json:"_meta,omitzero"`
-	Content    SamplingContent `json:"content"`
-	Model      string          `json:"model"`
-	Role       Role            `json:"role"`
-	StopReason string          `json:"stopReason,omitzero"`
+	Meta    Meta            `json:"_meta,omitzero"`
+	Content SamplingContent `json:"content"`
+	Model   string          `json:"model"`
+	Role    Role            `json:"role"`
+	// StopReason is "endTurn", "stopSequence", "maxTokens", "toolUse" or a
+	// provider's own word.
+	StopReason string `json:"stopReason,omitzero"`
 }
 
-// CreateTaskResult is the schema's definition CreateTaskResult.
+// CreateTaskResult stands in for the result of a request that runs as a task.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#createtaskresult
 type CreateTaskResult struct {
@@ -281,20 +297,25 @@ type CreateTaskResult struct {
 	Task Task `json:"task"`
 }
 
-// DiscoverResult is the schema's definition DiscoverResult.
+// DiscoverResult is a server's account of itself, in answer to
+// [ServerDiscover].
 //
 // Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28/schema#discoverresult
 type DiscoverResult struct {
-	Meta              Meta               `json:"_meta,omitzero"`
-	CacheScope        CacheScope         `json:"cacheScope,omitzero"`
-	Capabilities      ServerCapabilities `json:"capabilities"`
-	Instructions      string             `json:"instructions,omitzero"`
-	ResultType        string             `json:"resultType,omitzero"`
-	SupportedVersions []string           `json:"supportedVersions"`
-	TTLMs             int64              `json:"ttlMs,omitzero"`
+	Meta         Meta               `json:"_meta,omitzero"`
+	CacheScope   CacheScope         `json:"cacheScope,omitzero"`
+	Capabilities ServerCapabilities `json:"capabilities"`
+	// Instructions tells a model how to use the server.
+	Instructions string `json:"instructions,omitzero"`
+	// ResultType may be left empty; the sieve supplies it.
+	ResultType        string   `json:"resultType,omitzero"`
+	SupportedVersions []string `json:"supportedVersions"`
+	// TTLMs is how many milliseconds a client may reuse the result.
+	TTLMs int64 `json:"ttlMs,omitzero"`
 }
 
-// ElicitRequest is the schema's definition ElicitRequest.
+// ElicitRequest is [ElicitationCreate] as it travels inside an
+// [InputRequiredResult].
 //
 // Its JSON also has "method": "elicitation/create".
 //
@@ -303,7 +324,8 @@ type ElicitRequest struct {
 	Params ElicitRequestParams `json:"params"`
 }
 
-// ElicitRequestFormParams is the schema's definition ElicitRequestFormParams.
+// ElicitRequestFormParams asks the user to fill in a form, which the client
+// sees.
 //
 // Its JSON also has "mode": "form".
 //
@@ -317,7 +339,8 @@ type ElicitRequestFormParams struct {
 	Task *TaskMetadata `json:"task,omitzero"`
 }
 
-// ElicitRequestURLParams is the schema's definition ElicitRequestURLParams.
+// ElicitRequestURLParams sends the user to a page, for input that the client
+// must not see.
 //
 // Its JSON also has "mode": "url".
 //
@@ -325,6 +348,7 @@ type ElicitRequestFormParams struct {
 type ElicitRequestURLParams struct {
 	// Only in 2025-11-25.
 	Meta Meta `json:"_meta,omitzero"`
+	// ElicitationID may be left empty; the sieve supplies one where it is required.
 	// Only in 2025-11-25.
 	ElicitationID string `json:"elicitationId,omitzero"`
 	Message       string `json:"message"`
@@ -333,17 +357,19 @@ type ElicitRequestURLParams struct {
 	URL  string        `json:"url"`
 }
 
-// ElicitResult is the schema's definition ElicitResult.
+// ElicitResult is the user's reply to an elicitation.
 //
 // Since 2025-06-18. See https://modelcontextprotocol.io/specification/2026-07-28/schema#elicitresult
 type ElicitResult struct {
 	// From 2025-06-18 to 2025-11-25.
-	Meta    Meta                   `json:"_meta,omitzero"`
-	Action  ElicitAction           `json:"action"`
+	Meta   Meta         `json:"_meta,omitzero"`
+	Action ElicitAction `json:"action"`
+	// Content holds the answers by field name, if a form was accepted.
 	Content map[string]ElicitValue `json:"content,omitzero"`
 }
 
-// ElicitationCapability is the schema's definition ElicitationCapability.
+// ElicitationCapability declares the kinds of elicitation that a client serves.
+// Empty means forms only.
 //
 // Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28/schema#clientcapabilities
 type ElicitationCapability struct {
@@ -353,8 +379,8 @@ type ElicitationCapability struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// ElicitationCompleteNotificationParams is the schema's definition
-// ElicitationCompleteNotificationParams.
+// ElicitationCompleteNotificationParams names the URL elicitation that has
+// ended.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#elicitationcompletenotification
 type ElicitationCompleteNotificationParams struct {
@@ -362,7 +388,7 @@ type ElicitationCompleteNotificationParams struct {
 	ElicitationID string `json:"elicitationId"`
 }
 
-// EmbeddedResource is the schema's definition EmbeddedResource.
+// EmbeddedResource is a block that carries a resource's contents.
 //
 // Its JSON also has "type": "resource".
 //
@@ -374,26 +400,27 @@ type EmbeddedResource struct {
 	Resource    ResourceBody `json:"resource"`
 }
 
-// EmptyResult is the schema's definition EmptyResult.
+// EmptyResult reports success and nothing else.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#emptyresult
 type EmptyResult struct {
 	Meta Meta `json:"_meta,omitzero"`
-	// Since 2026-07-28.
+	// ResultType may be left empty; the sieve supplies it. Since 2026-07-28.
 	ResultType string `json:"resultType,omitzero"`
 	// Extra holds the keys that have no field.
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// EnumOption is the schema's definition EnumOption.
+// EnumOption is one choice, with the label that the user sees.
 //
 // Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28/schema#titledsingleselectenumschema
 type EnumOption struct {
+	// Const is the value that is sent when the user picks it.
 	Const string `json:"const"`
 	Title string `json:"title"`
 }
 
-// Error is the schema's definition Error.
+// Error is the error object of a JSON-RPC response.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#error
 type Error struct {
@@ -402,7 +429,7 @@ type Error struct {
 	Message string          `json:"message"`
 }
 
-// FormSchema is the schema's definition FormSchema.
+// FormSchema lists a form's fields, which cannot nest.
 //
 // Its JSON also has "type": "object".
 //
@@ -414,7 +441,7 @@ type FormSchema struct {
 	Required   []string                             `json:"required,omitzero"`
 }
 
-// GetPromptRequestParams is the schema's definition GetPromptRequestParams.
+// GetPromptRequestParams names the prompt for [PromptsGet], and its arguments.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#getpromptrequestparams
 type GetPromptRequestParams struct {
@@ -423,23 +450,23 @@ type GetPromptRequestParams struct {
 	// Since 2026-07-28.
 	InputResponses InputResponses `json:"inputResponses,omitzero"`
 	Name           string         `json:"name"`
-	// Since 2026-07-28.
+	// RequestState repeats that of the [InputRequiredResult] being answered. Since
+	// 2026-07-28.
 	RequestState *string `json:"requestState,omitzero"`
 }
 
-// GetPromptResult is the schema's definition GetPromptResult.
+// GetPromptResult is a prompt with its arguments filled in.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#getpromptresult
 type GetPromptResult struct {
 	Meta        Meta            `json:"_meta,omitzero"`
 	Description string          `json:"description,omitzero"`
 	Messages    []PromptMessage `json:"messages"`
-	// Since 2026-07-28.
+	// ResultType may be left empty; the sieve supplies it. Since 2026-07-28.
 	ResultType string `json:"resultType,omitzero"`
 }
 
-// GetTaskPayloadRequestParams is the schema's definition
-// GetTaskPayloadRequestParams.
+// GetTaskPayloadRequestParams names the task for [TasksResult].
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#gettaskpayloadrequest
 type GetTaskPayloadRequestParams struct {
@@ -447,7 +474,8 @@ type GetTaskPayloadRequestParams struct {
 	TaskID string `json:"taskId"`
 }
 
-// GetTaskPayloadResult is the schema's definition GetTaskPayloadResult.
+// GetTaskPayloadResult is the result of the request behind a task; its keys are
+// in Extra.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#gettaskpayloadresult
 type GetTaskPayloadResult struct {
@@ -456,7 +484,7 @@ type GetTaskPayloadResult struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// GetTaskRequestParams is the schema's definition GetTaskRequestParams.
+// GetTaskRequestParams names the task for [TasksGet].
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#gettaskrequest
 type GetTaskRequestParams struct {
@@ -464,7 +492,7 @@ type GetTaskRequestParams struct {
 	TaskID string `json:"taskId"`
 }
 
-// GetTaskResult is the schema's definition GetTaskResult.
+// GetTaskResult is a task's current state.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#gettaskresult
 type GetTaskResult struct {
@@ -480,17 +508,19 @@ type GetTaskResult struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// Icon is the schema's definition Icon.
+// Icon points to a picture for a user interface.
 //
 // Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28/schema#icon
 type Icon struct {
-	MIMEType string    `json:"mimeType,omitzero"`
-	Sizes    []string  `json:"sizes,omitzero"`
-	Src      string    `json:"src"`
-	Theme    IconTheme `json:"theme,omitzero"`
+	MIMEType string `json:"mimeType,omitzero"`
+	// Sizes holds entries such as "48x48", or "any".
+	Sizes []string `json:"sizes,omitzero"`
+	// Src is an HTTPS URL or a data URI.
+	Src   string    `json:"src"`
+	Theme IconTheme `json:"theme,omitzero"`
 }
 
-// ImageContent is the schema's definition ImageContent.
+// ImageContent is a block with a picture.
 //
 // Its JSON also has "type": "image".
 //
@@ -499,11 +529,12 @@ type ImageContent struct {
 	// Since 2025-06-18.
 	Meta        Meta         `json:"_meta,omitzero"`
 	Annotations *Annotations `json:"annotations,omitzero"`
-	Data        []byte       `json:"data"`
-	MIMEType    string       `json:"mimeType"`
+	// Data holds the raw bytes; base64 is applied when encoding.
+	Data     []byte `json:"data"`
+	MIMEType string `json:"mimeType"`
 }
 
-// Implementation is the schema's definition Implementation.
+// Implementation names a client or server program.
 //
 // Up to 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#implementation
 type Implementation struct {
@@ -519,28 +550,32 @@ type Implementation struct {
 	WebsiteURL string `json:"websiteUrl,omitzero"`
 }
 
-// InitializeRequestParams is the schema's definition InitializeRequestParams.
+// InitializeRequestParams is the client's half of the handshake.
 //
 // Up to 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#initializerequestparams
 type InitializeRequestParams struct {
-	Meta            Meta               `json:"_meta,omitzero"`
-	Capabilities    ClientCapabilities `json:"capabilities"`
-	ClientInfo      Implementation     `json:"clientInfo"`
-	ProtocolVersion string             `json:"protocolVersion"`
+	Meta         Meta               `json:"_meta,omitzero"`
+	Capabilities ClientCapabilities `json:"capabilities"`
+	ClientInfo   Implementation     `json:"clientInfo"`
+	// ProtocolVersion is the revision that the client proposes.
+	ProtocolVersion string `json:"protocolVersion"`
 }
 
-// InitializeResult is the schema's definition InitializeResult.
+// InitializeResult is the server's half of the handshake.
 //
 // Up to 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#initializeresult
 type InitializeResult struct {
-	Meta            Meta               `json:"_meta,omitzero"`
-	Capabilities    ServerCapabilities `json:"capabilities"`
-	Instructions    string             `json:"instructions,omitzero"`
-	ProtocolVersion string             `json:"protocolVersion"`
-	ServerInfo      Implementation     `json:"serverInfo"`
+	Meta         Meta               `json:"_meta,omitzero"`
+	Capabilities ServerCapabilities `json:"capabilities"`
+	// Instructions tells a model how to use the server.
+	Instructions string `json:"instructions,omitzero"`
+	// ProtocolVersion is the session's revision, which may differ from the
+	// proposal.
+	ProtocolVersion string         `json:"protocolVersion"`
+	ServerInfo      Implementation `json:"serverInfo"`
 }
 
-// InputRequiredResult is the schema's definition InputRequiredResult.
+// InputRequiredResult asks the client to send its request again, with answers.
 //
 // Its JSON also has "resultType": "input_required".
 //
@@ -548,10 +583,12 @@ type InitializeResult struct {
 type InputRequiredResult struct {
 	Meta          Meta          `json:"_meta,omitzero"`
 	InputRequests InputRequests `json:"inputRequests,omitzero"`
-	RequestState  *string       `json:"requestState,omitzero"`
+	// RequestState is opaque to the client, which sends it back unchanged.
+	RequestState *string `json:"requestState,omitzero"`
 }
 
-// LegacyTitledEnumSchema is the schema's definition LegacyTitledEnumSchema.
+// LegacyTitledEnumSchema is a single choice whose labels are in a parallel
+// list; prefer [TitledSingleSelectEnumSchema].
 //
 // Its JSON also has "type": "string".
 //
@@ -565,53 +602,62 @@ type LegacyTitledEnumSchema struct {
 	Title       string   `json:"title,omitzero"`
 }
 
-// ListPromptsResult is the schema's definition ListPromptsResult.
+// ListPromptsResult is a page of prompts.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#listpromptsresult
 type ListPromptsResult struct {
 	Meta Meta `json:"_meta,omitzero"`
 	// Since 2026-07-28.
 	CacheScope CacheScope `json:"cacheScope,omitzero"`
-	NextCursor *string    `json:"nextCursor,omitzero"`
-	Prompts    []Prompt   `json:"prompts"`
-	// Since 2026-07-28.
+	// NextCursor is nil on the last page; an empty string is a cursor like any
+	// other.
+	NextCursor *string  `json:"nextCursor,omitzero"`
+	Prompts    []Prompt `json:"prompts"`
+	// ResultType may be left empty; the sieve supplies it. Since 2026-07-28.
 	ResultType string `json:"resultType,omitzero"`
-	// Since 2026-07-28.
+	// TTLMs is how many milliseconds a client may reuse the result. Since
+	// 2026-07-28.
 	TTLMs int64 `json:"ttlMs,omitzero"`
 }
 
-// ListResourceTemplatesResult is the schema's definition
-// ListResourceTemplatesResult.
+// ListResourceTemplatesResult is a page of resource templates.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#listresourcetemplatesresult
 type ListResourceTemplatesResult struct {
 	Meta Meta `json:"_meta,omitzero"`
 	// Since 2026-07-28.
-	CacheScope        CacheScope         `json:"cacheScope,omitzero"`
+	CacheScope CacheScope `json:"cacheScope,omitzero"`
+	// NextCursor is nil on the last page; an empty string is a cursor like any
+	// other.
 	NextCursor        *string            `json:"nextCursor,omitzero"`
 	ResourceTemplates []ResourceTemplate `json:"resourceTemplates"`
-	// Since 2026-07-28.
+	// ResultType may be left empty; the sieve supplies it. Since 2026-07-28.
 	ResultType string `json:"resultType,omitzero"`
-	// Since 2026-07-28.
+	// TTLMs is how many milliseconds a client may reuse the result. Since
+	// 2026-07-28.
 	TTLMs int64 `json:"ttlMs,omitzero"`
 }
 
-// ListResourcesResult is the schema's definition ListResourcesResult.
+// ListResourcesResult is a page of resources.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#listresourcesresult
 type ListResourcesResult struct {
 	Meta Meta `json:"_meta,omitzero"`
 	// Since 2026-07-28.
 	CacheScope CacheScope `json:"cacheScope,omitzero"`
+	// NextCursor is nil on the last page; an empty string is a cursor like any
+	// other.
 	NextCursor *string    `json:"nextCursor,omitzero"`
 	Resources  []Resource `json:"resources"`
-	// Since 2026-07-28.
+	// ResultType may be left empty; the sieve supplies it. Since 2026-07-28.
 	ResultType string `json:"resultType,omitzero"`
-	// Since 2026-07-28.
+	// TTLMs is how many milliseconds a client may reuse the result. Since
+	// 2026-07-28.
 	TTLMs int64 `json:"ttlMs,omitzero"`
 }
 
-// ListRootsRequest is the schema's definition ListRootsRequest.
+// ListRootsRequest is [RootsList] as it travels inside an
+// [InputRequiredResult].
 //
 // Its JSON also has "method": "roots/list".
 //
@@ -620,7 +666,7 @@ type ListRootsRequest struct {
 	Params *RequestParams `json:"params,omitzero"`
 }
 
-// ListRootsResult is the schema's definition ListRootsResult.
+// ListRootsResult answers [RootsList].
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#listrootsresult
 //
@@ -632,45 +678,50 @@ type ListRootsResult struct {
 	Roots []Root `json:"roots"`
 }
 
-// ListTasksResult is the schema's definition ListTasksResult.
+// ListTasksResult is a page of tasks.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#listtasksresult
 type ListTasksResult struct {
-	Meta       Meta    `json:"_meta,omitzero"`
+	Meta Meta `json:"_meta,omitzero"`
+	// NextCursor is nil on the last page; an empty string is a cursor like any
+	// other.
 	NextCursor *string `json:"nextCursor,omitzero"`
 	Tasks      []Task  `json:"tasks"`
 }
 
-// ListToolsResult is the schema's definition ListToolsResult.
+// ListToolsResult is a page of tools.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#listtoolsresult
 type ListToolsResult struct {
 	Meta Meta `json:"_meta,omitzero"`
 	// Since 2026-07-28.
 	CacheScope CacheScope `json:"cacheScope,omitzero"`
-	NextCursor *string    `json:"nextCursor,omitzero"`
-	// Since 2026-07-28.
+	// NextCursor is nil on the last page; an empty string is a cursor like any
+	// other.
+	NextCursor *string `json:"nextCursor,omitzero"`
+	// ResultType may be left empty; the sieve supplies it. Since 2026-07-28.
 	ResultType string `json:"resultType,omitzero"`
 	Tools      []Tool `json:"tools"`
-	// Since 2026-07-28.
+	// TTLMs is how many milliseconds a client may reuse the result. Since
+	// 2026-07-28.
 	TTLMs int64 `json:"ttlMs,omitzero"`
 }
 
-// LoggingMessageNotificationParams is the schema's definition
-// LoggingMessageNotificationParams.
+// LoggingMessageNotificationParams is one log message.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#loggingmessagenotificationparams
 //
 // Deprecated: As of 2026-07-28. Logging still works, but new servers should use
 // standard error or OpenTelemetry.
 type LoggingMessageNotificationParams struct {
-	Meta   Meta            `json:"_meta,omitzero"`
+	Meta Meta `json:"_meta,omitzero"`
+	// Data is the message itself, as any JSON value.
 	Data   json.RawMessage `json:"data"`
 	Level  LoggingLevel    `json:"level"`
 	Logger string          `json:"logger,omitzero"`
 }
 
-// MissingCapabilityData is the schema's definition MissingCapabilityData.
+// MissingCapabilityData is the data of an [Error] with [CodeMissingCapability].
 //
 // Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28/schema#missingrequiredclientcapabilityerror
 type MissingCapabilityData struct {
@@ -679,24 +730,27 @@ type MissingCapabilityData struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// ModelHint is the schema's definition ModelHint.
+// ModelHint suggests a model by a part of its name.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#modelhint
 type ModelHint struct {
 	Name string `json:"name,omitzero"`
 }
 
-// ModelPreferences is the schema's definition ModelPreferences.
+// ModelPreferences guides the client's choice of a model, with priorities from
+// 0 to 1.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#modelpreferences
 type ModelPreferences struct {
-	CostPriority         *float64    `json:"costPriority,omitzero"`
+	CostPriority *float64 `json:"costPriority,omitzero"`
+	// Hints are tried in order.
 	Hints                []ModelHint `json:"hints,omitzero"`
 	IntelligencePriority *float64    `json:"intelligencePriority,omitzero"`
 	SpeedPriority        *float64    `json:"speedPriority,omitzero"`
 }
 
-// NotificationParams is the schema's definition NotificationParams.
+// NotificationParams serves the notifications that have nothing to say but
+// their name.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#notificationparams
 type NotificationParams struct {
@@ -705,7 +759,7 @@ type NotificationParams struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// NumberSchema is the schema's definition NumberSchema.
+// NumberSchema is a form's number field.
 //
 // Since 2025-06-18. See https://modelcontextprotocol.io/specification/2026-07-28/schema#numberschema
 type NumberSchema struct {
@@ -718,28 +772,31 @@ type NumberSchema struct {
 	Type        NumberType `json:"type"`
 }
 
-// PaginatedRequestParams is the schema's definition PaginatedRequestParams.
+// PaginatedRequestParams asks for one page of a list.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#paginatedrequestparams
 type PaginatedRequestParams struct {
-	Meta   Meta    `json:"_meta,omitzero"`
+	Meta Meta `json:"_meta,omitzero"`
+	// Cursor is nil for the first page, and then the last page's NextCursor.
 	Cursor *string `json:"cursor,omitzero"`
 }
 
-// ProgressNotificationParams is the schema's definition
-// ProgressNotificationParams.
+// ProgressNotificationParams is one report of progress.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#progressnotificationparams
 type ProgressNotificationParams struct {
 	Meta Meta `json:"_meta,omitzero"`
 	// Since 2025-03-26.
-	Message       string        `json:"message,omitzero"`
-	Progress      float64       `json:"progress"`
+	Message string `json:"message,omitzero"`
+	// Progress must grow from one report to the next.
+	Progress float64 `json:"progress"`
+	// ProgressToken repeats the token from the request's _meta.
 	ProgressToken ProgressToken `json:"progressToken"`
-	Total         *float64      `json:"total,omitzero"`
+	// Total is nil while the amount of work is unknown.
+	Total *float64 `json:"total,omitzero"`
 }
 
-// Prompt is the schema's definition Prompt.
+// Prompt describes a template for messages, which a user picks.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#prompt
 type Prompt struct {
@@ -754,7 +811,7 @@ type Prompt struct {
 	Title string `json:"title,omitzero"`
 }
 
-// PromptArgument is the schema's definition PromptArgument.
+// PromptArgument describes one blank in a prompt.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#promptargument
 type PromptArgument struct {
@@ -765,7 +822,7 @@ type PromptArgument struct {
 	Title string `json:"title,omitzero"`
 }
 
-// PromptMessage is the schema's definition PromptMessage.
+// PromptMessage is one turn of a filled-in prompt.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#promptmessage
 type PromptMessage struct {
@@ -773,7 +830,7 @@ type PromptMessage struct {
 	Role    Role         `json:"role"`
 }
 
-// PromptReference is the schema's definition PromptReference.
+// PromptReference points to a prompt by name.
 //
 // Its JSON also has "type": "ref/prompt".
 //
@@ -784,7 +841,7 @@ type PromptReference struct {
 	Title string `json:"title,omitzero"`
 }
 
-// PromptsCapability is the schema's definition PromptsCapability.
+// PromptsCapability declares that a server has prompts.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#servercapabilities
 type PromptsCapability struct {
@@ -793,20 +850,20 @@ type PromptsCapability struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// ReadResourceRequestParams is the schema's definition
-// ReadResourceRequestParams.
+// ReadResourceRequestParams names the resource for [ResourcesRead].
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#readresourcerequestparams
 type ReadResourceRequestParams struct {
 	Meta Meta `json:"_meta,omitzero"`
 	// Since 2026-07-28.
 	InputResponses InputResponses `json:"inputResponses,omitzero"`
-	// Since 2026-07-28.
+	// RequestState repeats that of the [InputRequiredResult] being answered. Since
+	// 2026-07-28.
 	RequestState *string `json:"requestState,omitzero"`
 	URI          string  `json:"uri"`
 }
 
-// ReadResourceResult is the schema's definition ReadResourceResult.
+// ReadResourceResult holds what was at a URI, which may be several resources.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#readresourceresult
 type ReadResourceResult struct {
@@ -814,13 +871,14 @@ type ReadResourceResult struct {
 	// Since 2026-07-28.
 	CacheScope CacheScope     `json:"cacheScope,omitzero"`
 	Contents   []ResourceBody `json:"contents"`
-	// Since 2026-07-28.
+	// ResultType may be left empty; the sieve supplies it. Since 2026-07-28.
 	ResultType string `json:"resultType,omitzero"`
-	// Since 2026-07-28.
+	// TTLMs is how many milliseconds a client may reuse the result. Since
+	// 2026-07-28.
 	TTLMs int64 `json:"ttlMs,omitzero"`
 }
 
-// RequestParams is the schema's definition RequestParams.
+// RequestParams serves the requests that have nothing to say but their name.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#requestparams
 type RequestParams struct {
@@ -829,7 +887,7 @@ type RequestParams struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// Resource is the schema's definition Resource.
+// Resource describes data that can be read by its URI.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#resource
 type Resource struct {
@@ -841,13 +899,14 @@ type Resource struct {
 	Icons    []Icon `json:"icons,omitzero"`
 	MIMEType string `json:"mimeType,omitzero"`
 	Name     string `json:"name"`
-	Size     *int64 `json:"size,omitzero"`
+	// Size counts bytes, before any base64.
+	Size *int64 `json:"size,omitzero"`
 	// Since 2025-06-18.
 	Title string `json:"title,omitzero"`
 	URI   string `json:"uri"`
 }
 
-// ResourceLink is the schema's definition ResourceLink.
+// ResourceLink is a block that points to a resource, which the client may read.
 //
 // Its JSON also has "type": "resource_link".
 //
@@ -865,7 +924,7 @@ type ResourceLink struct {
 	URI      string `json:"uri"`
 }
 
-// ResourceTemplate is the schema's definition ResourceTemplate.
+// ResourceTemplate describes a family of resources by a pattern for their URIs.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#resourcetemplate
 type ResourceTemplate struct {
@@ -878,12 +937,13 @@ type ResourceTemplate struct {
 	MIMEType string `json:"mimeType,omitzero"`
 	Name     string `json:"name"`
 	// Since 2025-06-18.
-	Title       string `json:"title,omitzero"`
+	Title string `json:"title,omitzero"`
+	// URITemplate follows RFC 6570.
 	URITemplate string `json:"uriTemplate"`
 }
 
-// ResourceTemplateReference is the schema's definition
-// ResourceTemplateReference.
+// ResourceTemplateReference points to a resource template by its pattern, or to
+// a resource by its URI.
 //
 // Its JSON also has "type": "ref/resource".
 //
@@ -892,8 +952,7 @@ type ResourceTemplateReference struct {
 	URI string `json:"uri"`
 }
 
-// ResourceUpdatedNotificationParams is the schema's definition
-// ResourceUpdatedNotificationParams.
+// ResourceUpdatedNotificationParams names the resource that changed.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#resourceupdatednotificationparams
 type ResourceUpdatedNotificationParams struct {
@@ -901,7 +960,7 @@ type ResourceUpdatedNotificationParams struct {
 	URI  string `json:"uri"`
 }
 
-// ResourcesCapability is the schema's definition ResourcesCapability.
+// ResourcesCapability declares that a server has resources.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#servercapabilities
 type ResourcesCapability struct {
@@ -911,7 +970,7 @@ type ResourcesCapability struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// Root is the schema's definition Root.
+// Root is a folder or file that the client has put in scope.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#root
 //
@@ -924,7 +983,7 @@ type Root struct {
 	URI  string `json:"uri"`
 }
 
-// RootsCapability is the schema's definition RootsCapability.
+// RootsCapability declares that a client serves [RootsList].
 //
 // Up to 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#clientcapabilities
 type RootsCapability struct {
@@ -933,7 +992,7 @@ type RootsCapability struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// SamplingCapability is the schema's definition SamplingCapability.
+// SamplingCapability declares that a client serves [SamplingCreateMessage].
 //
 // Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28/schema#clientcapabilities
 type SamplingCapability struct {
@@ -943,7 +1002,7 @@ type SamplingCapability struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// SamplingMessage is the schema's definition SamplingMessage.
+// SamplingMessage is one turn of a conversation with a model.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#samplingmessage
 type SamplingMessage struct {
@@ -953,14 +1012,16 @@ type SamplingMessage struct {
 	Role    Role            `json:"role"`
 }
 
-// ServerCapabilities is the schema's definition ServerCapabilities.
+// ServerCapabilities declares which optional parts of the protocol a server
+// serves.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#servercapabilities
 type ServerCapabilities struct {
 	// Since 2025-03-26.
 	Completions  JSONObject            `json:"completions,omitzero"`
 	Experimental map[string]JSONObject `json:"experimental,omitzero"`
-	// Since 2026-07-28.
+	// Extensions holds settings by extension name. The sieve keeps it at every
+	// revision. Since 2026-07-28.
 	Extensions map[string]JSONObject `json:"extensions,omitzero"`
 	// Deprecated: As of 2026-07-28. Logging still works, but new servers should use
 	// standard error or OpenTelemetry.
@@ -974,7 +1035,7 @@ type ServerCapabilities struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// ServerCapabilitiesTasks is the schema's definition ServerCapabilitiesTasks.
+// ServerCapabilitiesTasks declares what a server can do with tasks.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#servercapabilities
 type ServerCapabilitiesTasks struct {
@@ -985,8 +1046,8 @@ type ServerCapabilitiesTasks struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// ServerCapabilitiesTasksRequests is the schema's definition
-// ServerCapabilitiesTasksRequests.
+// ServerCapabilitiesTasksRequests declares which requests a server can run as
+// tasks.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#servercapabilities
 type ServerCapabilitiesTasksRequests struct {
@@ -995,8 +1056,8 @@ type ServerCapabilitiesTasksRequests struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// ServerCapabilitiesTasksRequestsTools is the schema's definition
-// ServerCapabilitiesTasksRequestsTools.
+// ServerCapabilitiesTasksRequestsTools declares that a server can run tool
+// calls as tasks.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#servercapabilities
 type ServerCapabilitiesTasksRequestsTools struct {
@@ -1005,7 +1066,7 @@ type ServerCapabilitiesTasksRequestsTools struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// SetLevelRequestParams is the schema's definition SetLevelRequestParams.
+// SetLevelRequestParams holds the threshold for [LoggingSetLevel].
 //
 // Up to 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#setlevelrequestparams
 type SetLevelRequestParams struct {
@@ -1013,7 +1074,7 @@ type SetLevelRequestParams struct {
 	Level LoggingLevel `json:"level"`
 }
 
-// StringSchema is the schema's definition StringSchema.
+// StringSchema is a form's text field.
 //
 // Its JSON also has "type": "string".
 //
@@ -1028,7 +1089,7 @@ type StringSchema struct {
 	Title       string       `json:"title,omitzero"`
 }
 
-// SubscribeRequestParams is the schema's definition SubscribeRequestParams.
+// SubscribeRequestParams names the resource to watch.
 //
 // Up to 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#subscriberequestparams
 type SubscribeRequestParams struct {
@@ -1036,18 +1097,19 @@ type SubscribeRequestParams struct {
 	URI  string `json:"uri"`
 }
 
-// SubscriptionFilter is the schema's definition SubscriptionFilter.
+// SubscriptionFilter selects the notifications that a subscription carries.
 //
 // Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28/schema#subscriptionfilter
 type SubscriptionFilter struct {
-	PromptsListChanged    bool     `json:"promptsListChanged,omitzero"`
+	PromptsListChanged bool `json:"promptsListChanged,omitzero"`
+	// ResourceSubscriptions holds the URIs to watch.
 	ResourceSubscriptions []string `json:"resourceSubscriptions,omitzero"`
 	ResourcesListChanged  bool     `json:"resourcesListChanged,omitzero"`
 	ToolsListChanged      bool     `json:"toolsListChanged,omitzero"`
 }
 
-// SubscriptionsAcknowledgedNotificationParams is the schema's definition
-// SubscriptionsAcknowledgedNotificationParams.
+// SubscriptionsAcknowledgedNotificationParams holds the part of a filter that
+// the server will serve.
 //
 // Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28/schema#subscriptionsacknowledgednotificationparams
 type SubscriptionsAcknowledgedNotificationParams struct {
@@ -1055,8 +1117,7 @@ type SubscriptionsAcknowledgedNotificationParams struct {
 	Notifications SubscriptionFilter `json:"notifications"`
 }
 
-// SubscriptionsListenRequestParams is the schema's definition
-// SubscriptionsListenRequestParams.
+// SubscriptionsListenRequestParams holds the filter for [SubscriptionsListen].
 //
 // Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28/schema#subscriptionslistenrequestparams
 type SubscriptionsListenRequestParams struct {
@@ -1064,37 +1125,41 @@ type SubscriptionsListenRequestParams struct {
 	Notifications SubscriptionFilter `json:"notifications"`
 }
 
-// SubscriptionsListenResult is the schema's definition
-// SubscriptionsListenResult.
+// SubscriptionsListenResult is sent when the server ends a subscription in good
+// order.
 //
 // Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28/schema#subscriptionslistenresult
 type SubscriptionsListenResult struct {
-	Meta       Meta   `json:"_meta"`
+	Meta Meta `json:"_meta"`
+	// ResultType may be left empty; the sieve supplies it.
 	ResultType string `json:"resultType,omitzero"`
 }
 
-// Task is the schema's definition Task.
+// Task is a request that goes on running after it was answered.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#task
 type Task struct {
-	CreatedAt     string     `json:"createdAt"`
-	LastUpdatedAt string     `json:"lastUpdatedAt"`
+	CreatedAt     string `json:"createdAt"`
+	LastUpdatedAt string `json:"lastUpdatedAt"`
+	// PollInterval is how many milliseconds to wait between calls of [TasksGet].
 	PollInterval  *int64     `json:"pollInterval,omitzero"`
 	Status        TaskStatus `json:"status"`
 	StatusMessage string     `json:"statusMessage,omitzero"`
 	TaskID        string     `json:"taskId"`
-	TTL           *int64     `json:"ttl"`
+	// TTL is how many milliseconds after its creation the task is kept. Nil is for
+	// ever.
+	TTL *int64 `json:"ttl"`
 }
 
-// TaskMetadata is the schema's definition TaskMetadata.
+// TaskMetadata asks that a request run as a task.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#taskmetadata
 type TaskMetadata struct {
+	// TTL is how many milliseconds the sender would like the task kept.
 	TTL *int64 `json:"ttl,omitzero"`
 }
 
-// TaskStatusNotificationParams is the schema's definition
-// TaskStatusNotificationParams.
+// TaskStatusNotificationParams is a task's state after a change.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#taskstatusnotificationparams
 type TaskStatusNotificationParams struct {
@@ -1108,7 +1173,7 @@ type TaskStatusNotificationParams struct {
 	TTL           *int64     `json:"ttl"`
 }
 
-// TextContent is the schema's definition TextContent.
+// TextContent is a block of text.
 //
 // Its JSON also has "type": "text".
 //
@@ -1120,7 +1185,7 @@ type TextContent struct {
 	Text        string       `json:"text"`
 }
 
-// TextResourceContents is the schema's definition TextResourceContents.
+// TextResourceContents holds a resource as text.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#textresourcecontents
 type TextResourceContents struct {
@@ -1131,8 +1196,8 @@ type TextResourceContents struct {
 	URI      string `json:"uri"`
 }
 
-// TitledMultiSelectEnumSchema is the schema's definition
-// TitledMultiSelectEnumSchema.
+// TitledMultiSelectEnumSchema is a form's field for several choices among
+// labelled options.
 //
 // Its JSON also has "type": "array".
 //
@@ -1146,16 +1211,16 @@ type TitledMultiSelectEnumSchema struct {
 	Title       string                           `json:"title,omitzero"`
 }
 
-// TitledMultiSelectEnumSchemaItems is the schema's definition
-// TitledMultiSelectEnumSchemaItems.
+// TitledMultiSelectEnumSchemaItems lists the options of a
+// [TitledMultiSelectEnumSchema].
 //
 // Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28/schema#titledmultiselectenumschema
 type TitledMultiSelectEnumSchemaItems struct {
 	AnyOf []EnumOption `json:"anyOf"`
 }
 
-// TitledSingleSelectEnumSchema is the schema's definition
-// TitledSingleSelectEnumSchema.
+// TitledSingleSelectEnumSchema is a form's field for one choice among labelled
+// options.
 //
 // Its JSON also has "type": "string".
 //
@@ -1183,38 +1248,45 @@ type Tool struct {
 	// InputSchema is the JSON Schema of the arguments.
 	InputSchema json.RawMessage `json:"inputSchema"`
 	Name        string          `json:"name"`
-	// Since 2025-06-18.
+	// OutputSchema is the JSON Schema of the structured content in results. Since
+	// 2025-06-18.
 	OutputSchema json.RawMessage `json:"outputSchema,omitzero"`
 	// Since 2025-06-18.
 	Title string `json:"title,omitzero"`
 }
 
-// ToolAnnotations is the schema's definition ToolAnnotations.
+// ToolAnnotations holds a server's claims about a tool's effects, to be trusted
+// only as far as the server is.
 //
 // Since 2025-03-26. See https://modelcontextprotocol.io/specification/2026-07-28/schema#toolannotations
 type ToolAnnotations struct {
-	DestructiveHint *bool  `json:"destructiveHint,omitzero"`
-	IdempotentHint  *bool  `json:"idempotentHint,omitzero"`
-	OpenWorldHint   *bool  `json:"openWorldHint,omitzero"`
-	ReadOnlyHint    *bool  `json:"readOnlyHint,omitzero"`
-	Title           string `json:"title,omitzero"`
+	// DestructiveHint says that a call may overwrite or delete. Nil counts as true.
+	DestructiveHint *bool `json:"destructiveHint,omitzero"`
+	// IdempotentHint says that repeating a call is harmless. Nil counts as false.
+	IdempotentHint *bool `json:"idempotentHint,omitzero"`
+	// OpenWorldHint says that a call may reach anything, as a web search does. Nil
+	// counts as true.
+	OpenWorldHint *bool `json:"openWorldHint,omitzero"`
+	// ReadOnlyHint says that a call changes nothing. Nil counts as false.
+	ReadOnlyHint *bool  `json:"readOnlyHint,omitzero"`
+	Title        string `json:"title,omitzero"`
 }
 
-// ToolChoice is the schema's definition ToolChoice.
+// ToolChoice limits the model's use of the tools that it is offered.
 //
 // Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28/schema#toolchoice
 type ToolChoice struct {
 	Mode ToolChoiceMode `json:"mode,omitzero"`
 }
 
-// ToolExecution is the schema's definition ToolExecution.
+// ToolExecution says how a tool may be run.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#toolexecution
 type ToolExecution struct {
 	TaskSupport TaskSupport `json:"taskSupport,omitzero"`
 }
 
-// ToolResultContent is the schema's definition ToolResultContent.
+// ToolResultContent is a block that gives the model the outcome of its call.
 //
 // Its JSON also has "type": "tool_result".
 //
@@ -1224,10 +1296,11 @@ type ToolResultContent struct {
 	Content           []ContentBlock  `json:"content"`
 	IsError           bool            `json:"isError,omitzero"`
 	StructuredContent json.RawMessage `json:"structuredContent,omitzero"`
-	ToolUseID         string          `json:"toolUseId"`
+	// ToolUseID repeats the ID of the [ToolUseContent] that it answers.
+	ToolUseID string `json:"toolUseId"`
 }
 
-// ToolUseContent is the schema's definition ToolUseContent.
+// ToolUseContent is a block in which the model calls a tool.
 //
 // Its JSON also has "type": "tool_use".
 //
@@ -1239,7 +1312,7 @@ type ToolUseContent struct {
 	Name  string          `json:"name"`
 }
 
-// ToolsCapability is the schema's definition ToolsCapability.
+// ToolsCapability declares that a server has tools.
 //
 // In every revision. See https://modelcontextprotocol.io/specification/2026-07-28/schema#servercapabilities
 type ToolsCapability struct {
@@ -1248,7 +1321,8 @@ type ToolsCapability struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// URLElicitationData is the schema's definition URLElicitationData.
+// URLElicitationData is the data of an [Error] with
+// [CodeURLElicitationRequired].
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#urlelicitationrequirederror
 type URLElicitationData struct {
@@ -1257,7 +1331,7 @@ type URLElicitationData struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// UnsubscribeRequestParams is the schema's definition UnsubscribeRequestParams.
+// UnsubscribeRequestParams names the resource to stop watching.
 //
 // Up to 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#unsubscriberequestparams
 type UnsubscribeRequestParams struct {
@@ -1265,7 +1339,8 @@ type UnsubscribeRequestParams struct {
 	URI  string `json:"uri"`
 }
 
-// UnsupportedVersionData is the schema's definition UnsupportedVersionData.
+// UnsupportedVersionData is the data of an [Error] with
+// [CodeUnsupportedProtocolVersion].
 //
 // Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28/schema#unsupportedprotocolversionerror
 type UnsupportedVersionData struct {
@@ -1275,8 +1350,8 @@ type UnsupportedVersionData struct {
 	Extra map[string]json.RawMessage `json:"-"`
 }
 
-// UntitledMultiSelectEnumSchema is the schema's definition
-// UntitledMultiSelectEnumSchema.
+// UntitledMultiSelectEnumSchema is a form's field for several choices among
+// plain values.
 //
 // Its JSON also has "type": "array".
 //
@@ -1290,8 +1365,8 @@ type UntitledMultiSelectEnumSchema struct {
 	Title       string                             `json:"title,omitzero"`
 }
 
-// UntitledMultiSelectEnumSchemaItems is the schema's definition
-// UntitledMultiSelectEnumSchemaItems.
+// UntitledMultiSelectEnumSchemaItems lists the values of an
+// [UntitledMultiSelectEnumSchema].
 //
 // Its JSON also has "type": "string".
 //
@@ -1300,8 +1375,8 @@ type UntitledMultiSelectEnumSchemaItems struct {
 	Enum []string `json:"enum"`
 }
 
-// UntitledSingleSelectEnumSchema is the schema's definition
-// UntitledSingleSelectEnumSchema.
+// UntitledSingleSelectEnumSchema is a form's field for one choice among plain
+// values.
 //
 // Its JSON also has "type": "string".
 //
@@ -1313,42 +1388,42 @@ type UntitledSingleSelectEnumSchema struct {
 	Title       string   `json:"title,omitzero"`
 }
 
-// ElicitValueBool is the schema's definition ElicitValueBool.
+// ElicitValueBool answers a yes-or-no field.
 //
 // Since 2025-06-18. See https://modelcontextprotocol.io/specification/2026-07-28/schema#elicitresult
 type ElicitValueBool bool
 
-// ElicitValueList is the schema's definition ElicitValueList.
+// ElicitValueList answers a field with several choices.
 //
 // Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28/schema#elicitresult
 type ElicitValueList []string
 
-// ElicitValueNumber is the schema's definition ElicitValueNumber.
+// ElicitValueNumber answers a number field, with its digits as written.
 //
 // Since 2025-06-18. See https://modelcontextprotocol.io/specification/2026-07-28/schema#elicitresult
 type ElicitValueNumber json.Number
 
-// ElicitValueString is the schema's definition ElicitValueString.
+// ElicitValueString answers a text field or a single choice.
 //
 // Since 2025-06-18. See https://modelcontextprotocol.io/specification/2026-07-28/schema#elicitresult
 type ElicitValueString string
 
-// InputRequests is the schema's definition InputRequests.
+// InputRequests holds a server's questions, under keys of its choosing.
 //
 // Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28/schema#inputrequests
 type InputRequests map[string]InputRequest
 
-// InputResponses is the schema's definition InputResponses.
+// InputResponses holds a client's answers, under the keys of the questions.
 //
 // Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28/schema#inputresponses
 type InputResponses map[string]InputResponse
 
-// SamplingContentList is the schema's definition SamplingContentList.
+// SamplingContentList is a turn of several blocks.
 //
 // Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28/schema#createmessageresult
 type SamplingContentList []SamplingMessageContentBlock
 
-// JSONObject is the schema's definition JSONObject.
+// JSONObject is free JSON that must be an object.
 //
 // Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28/schema#jsonobject
 type JSONObject = json.RawMessage

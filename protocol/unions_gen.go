@@ -15,7 +15,7 @@ type Unknown struct {
 	JSON json.RawMessage
 }
 
-// CompletionReference is the schema's definition CompletionReference.
+// CompletionReference names the prompt or template that an argument belongs to.
 //
 // It is one of [*PromptReference], [*ResourceTemplateReference], or [*Unknown].
 //
@@ -28,7 +28,7 @@ func (*PromptReference) isCompletionReference()           {}
 func (*ResourceTemplateReference) isCompletionReference() {}
 func (*Unknown) isCompletionReference()                   {}
 
-// ContentBlock is the schema's definition ContentBlock.
+// ContentBlock is one piece of a tool's result or a prompt's message.
 //
 // It is one of [*TextContent], [*ImageContent], [*AudioContent],
 // [*ResourceLink], [*EmbeddedResource], or [*Unknown].
@@ -45,7 +45,8 @@ func (*ResourceLink) isContentBlock()     {}
 func (*EmbeddedResource) isContentBlock() {}
 func (*Unknown) isContentBlock()          {}
 
-// ElicitRequestParams is the schema's definition ElicitRequestParams.
+// ElicitRequestParams is the question that [ElicitationCreate] puts to the
+// user.
 //
 // It is one of [*ElicitRequestFormParams], [*ElicitRequestURLParams], or
 // [*Unknown].
@@ -59,7 +60,7 @@ func (*ElicitRequestFormParams) isElicitRequestParams() {}
 func (*ElicitRequestURLParams) isElicitRequestParams()  {}
 func (*Unknown) isElicitRequestParams()                 {}
 
-// ElicitValue is the schema's definition ElicitValue.
+// ElicitValue is the answer to one field of a form.
 //
 // It is one of [ElicitValueList], [ElicitValueBool], [ElicitValueNumber],
 // [ElicitValueString], or [*Unknown].
@@ -75,7 +76,7 @@ func (ElicitValueNumber) isElicitValue() {}
 func (ElicitValueString) isElicitValue() {}
 func (*Unknown) isElicitValue()          {}
 
-// InputRequest is the schema's definition InputRequest.
+// InputRequest is one question in an [InputRequiredResult].
 //
 // It is one of [*CreateMessageRequest], [*ListRootsRequest], [*ElicitRequest],
 // or [*Unknown].
@@ -90,7 +91,7 @@ func (*ListRootsRequest) isInputRequest()     {}
 func (*ElicitRequest) isInputRequest()        {}
 func (*Unknown) isInputRequest()              {}
 
-// InputResponse is the schema's definition InputResponse.
+// InputResponse is the answer to an [InputRequest].
 //
 // It is one of [*CreateMessageResult], [*ListRootsResult], [*ElicitResult], or
 // [*Unknown].
@@ -105,8 +106,7 @@ func (*ListRootsResult) isInputResponse()     {}
 func (*ElicitResult) isInputResponse()        {}
 func (*Unknown) isInputResponse()             {}
 
-// PrimitiveSchemaDefinition is the schema's definition
-// PrimitiveSchemaDefinition.
+// PrimitiveSchemaDefinition is one field of a form.
 //
 // It is one of [*StringSchema], [*NumberSchema], [*BooleanSchema],
 // [*UntitledSingleSelectEnumSchema], [*TitledSingleSelectEnumSchema],
@@ -128,7 +128,7 @@ func (*TitledMultiSelectEnumSchema) isPrimitiveSchemaDefinition()    {}
 func (*LegacyTitledEnumSchema) isPrimitiveSchemaDefinition()         {}
 func (*Unknown) isPrimitiveSchemaDefinition()                        {}
 
-// ResourceBody is the schema's definition ResourceBody.
+// ResourceBody is a resource's contents, as text or as bytes.
 //
 // It is one of [*TextResourceContents], [*BlobResourceContents], or [*Unknown].
 //
@@ -141,7 +141,7 @@ func (*TextResourceContents) isResourceBody() {}
 func (*BlobResourceContents) isResourceBody() {}
 func (*Unknown) isResourceBody()              {}
 
-// SamplingContent is the schema's definition SamplingContent.
+// SamplingContent is what one turn of a conversation holds.
 //
 // It is one of [*TextContent], [*ImageContent], [*AudioContent],
 // [*ToolUseContent], [*ToolResultContent], [SamplingContentList], or
@@ -160,8 +160,7 @@ func (*ToolResultContent) isSamplingContent()  {}
 func (SamplingContentList) isSamplingContent() {}
 func (*Unknown) isSamplingContent()            {}
 
-// SamplingMessageContentBlock is the schema's definition
-// SamplingMessageContentBlock.
+// SamplingMessageContentBlock is one block in a [SamplingContentList].
 //
 // It is one of [*TextContent], [*ImageContent], [*AudioContent],
 // [*ToolUseContent], [*ToolResultContent], or [*Unknown].

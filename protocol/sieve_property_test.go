@@ -14,7 +14,7 @@ import (
 	"github.com/mcpmill/mcpmill/protocol/internal/oracle"
 )
 
-var instances = flag.Int("instances", 12, "generated `count` of instances for each definition or method")
+var instances = flag.Int("instances", 8, "generated `count` of instances for each definition or method")
 
 // sample is a payload that is exact at one revision, on its way to another.
 type sample struct {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/mcpmill/mcpmill/protocol"
@@ -27,6 +28,7 @@ type call struct {
 
 	dialect     *dialect
 	unsupported *protocol.Error
+	dropped     error // the refusal of a notification, which has been logged
 
 	method       string // and params: as last checked, whatever middleware has done since
 	params       []byte
@@ -114,7 +116,7 @@ func (c *call) serveRequest() {
 }
 
 func (c *call) succeed(result []byte) {
-	if c.method == protocol.Initialize.Name() {
+	if name := protocol.Initialize.Name(); c.method == name || c.received.Method == name {
 		c.Session.commit(c)
 		defer c.Session.resumeChanges()
 	}
@@ -127,11 +129,12 @@ func (c *call) succeed(result []byte) {
 func (c *call) serveNotification() {
 	defer c.Session.release(c.Session.notifications, c)
 	c.awaitHandshake()
-	if c.dialect == nil {
-		c.settleRevision()
+	c.settleRevision()
+	if c.ctx.Err() != nil {
+		return
 	}
-	if c.ctx.Err() == nil {
-		_, _ = c.Session.server.run(c) // has logged what went wrong, and there is nobody to tell
+	if _, err := c.Session.server.runChain(c); err != nil && !errors.Is(err, c.dropped) {
+		c.logFailure(err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -68,15 +69,26 @@ func unknownName(what, name string) *protocol.Error {
 // invalidParams logs why params are refused, and returns the client's error.
 func (r *Request) invalidParams(reason error) *protocol.Error {
 	s := r.Session.server
+	var detail string
+	if s.errorDetails {
+		detail = reason.Error()
+	}
+	refusal := jsonrpc.InvalidParams(detail)
 	if r.ID.IsZero() {
 		s.logger.Warn("dropped a notification", "method", r.Method, "reason", reason)
+		r.state.dropped = refusal
 	} else {
 		s.logger.Warn("refused a request", "method", r.Method, "reason", reason)
 	}
-	if s.errorDetails {
-		return jsonrpc.InvalidParams(reason.Error())
+	return refusal
+}
+
+// logFailure logs an error that the client does not get, unless all it says is
+// that the call was cancelled.
+func (c *call) logFailure(err error) {
+	if c.ctx.Err() == nil || !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(c.ctx)) {
+		c.Session.server.logger.Error("a handler failed", "method", c.Method, "error", err)
 	}
-	return jsonrpc.InvalidParams("")
 }
 
 // invalidResult logs why a result cannot be sent, and returns the client's error.

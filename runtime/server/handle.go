@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -29,8 +30,8 @@ type endpointKey struct {
 // A [*protocol.Error] from the handler reaches the client. Any other error is
 // logged, and the client learns only that there was one.
 //
-// In a custom params type, keys match exactly, unknown ones are ignored, and a
-// field is required unless it is tagged omitempty or omitzero.
+// In a custom params type, keys match exactly, unknown ones are ignored, and each
+// of its own fields is required unless it is tagged omitempty or omitzero.
 func Handle[P, R any](s *Server, method protocol.Method[P, R], handler func(context.Context, *Request, *P) (*R, error)) error {
 	switch {
 	case method.Name() == protocol.Initialize.Name():
@@ -77,10 +78,8 @@ func (s *Server) endpoint(key endpointKey) endpoint { return (*s.endpoints.Load(
 func typed[P, R any](handler func(context.Context, *Request, *P) (*R, error)) endpoint {
 	required := requiredKeys[P]()
 	return func(ctx context.Context, req *Request, dst []byte) ([]byte, error) {
-		for _, key := range required {
-			if rawjson.Get(req.Params, key) == nil {
-				return nil, req.invalidParams(fmt.Errorf("missing required key %q", key))
-			}
+		if err := checkKeys(req.Params, required); err != nil {
+			return nil, req.invalidParams(err)
 		}
 		params := new(P)
 		if err := payload.Decode(req.Params, params); err != nil {
@@ -102,15 +101,34 @@ func appendResult[R any](req *Request, dst []byte, result *R) ([]byte, error) {
 	return dst, nil
 }
 
+type requiredKey struct {
+	name     string
+	nullable bool
+}
+
 // requiredKeys lists what a custom params type cannot do without. The tables
 // know that of the protocol's own.
-func requiredKeys[P any]() (keys []string) {
+func requiredKeys[P any]() (keys []requiredKey) {
 	if trusted.Types.Has(new(P)) {
 		return nil
 	}
 	schema, _ := toolschema.Infer(reflect.TypeFor[P]()) // a type that no schema describes requires nothing
 	for key := range rawjson.Elements(rawjson.Get(schema, "required")) {
-		keys = append(keys, string(text(key)))
+		name := string(text(key))
+		types := rawjson.Get(schema, "properties", name, "type")
+		keys = append(keys, requiredKey{name, types == nil || bytes.Contains(types, []byte(`"null"`))})
 	}
 	return keys
+}
+
+func checkKeys(params []byte, required []requiredKey) error {
+	if len(params) > 0 && !rawjson.IsObject(params) {
+		return errors.New("params must be an object")
+	}
+	for _, key := range required {
+		if value := rawjson.Get(params, key.name); value == nil || !key.nullable && rawjson.IsAbsent(value) {
+			return fmt.Errorf("missing required key %q", key.name)
+		}
+	}
+	return nil
 }

@@ -88,7 +88,7 @@ func (s *Server) capabilities() protocol.ServerCapabilities {
 	if served["completions"] && all.Completions == nil {
 		all.Completions = json.RawMessage("{}")
 	}
-	if served["logging"] && all.Logging == nil {
+	if all.Logging == nil { // any handler can log
 		all.Logging = json.RawMessage("{}")
 	}
 	return all
@@ -130,9 +130,7 @@ func (s *Session) markInitialized(c *call) {
 	opened := *s.handshake.Load()
 	opened.open = true
 	s.handshake.Store(&opened)
-	select {
-	case <-s.initialized:
-	default:
+	if !s.isInitialized() {
 		close(s.initialized)
 	}
 	s.mu.Unlock()

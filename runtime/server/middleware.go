@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
 )
 
 // A Handler serves one request or notification. Results are JSON, and nil is the
@@ -14,7 +16,10 @@ type Handler func(ctx context.Context, req *Request) (json.RawMessage, error)
 // Middleware wraps every request and every notification, even one that is about
 // to be refused or dropped; the refusal comes back from next as an error. It may
 // answer without calling next, and may give the request another Method or Params
-// first. What it returns is sieved like a handler's result.
+// first. What it returns is sieved as a result of the method that the client sent.
+//
+// Calls of next must not overlap, nor outlast the middleware: to bound a
+// handler's time, pass on a context with a deadline.
 //
 // For a listen stream, next returns once the stream is set up. The client is
 // told of it only after all middleware has succeeded.
@@ -24,7 +29,8 @@ type Middleware func(next Handler) Handler
 type Dispatcher func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error)
 
 // DispatchMiddleware wraps every request before its revision is settled, and may
-// rewrite it. It must pass on a context derived from the one it was given.
+// rewrite it. It must pass on a context derived from the one it was given, and
+// call next as [Middleware] does.
 type DispatchMiddleware func(next Dispatcher) Dispatcher
 
 type callKey struct{}
@@ -44,7 +50,8 @@ func (s *Server) buildChains() {
 }
 
 // enter leads from the dispatch middleware to the server middleware.
-func (s *Server) enter(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error) {
+func (s *Server) enter(ctx context.Context, method string, params json.RawMessage) (result json.RawMessage, err error) {
+	defer jsonrpc.Recover(&err)
 	c, ok := ctx.Value(callKey{}).(*call)
 	if !ok {
 		return nil, errors.New("dispatch middleware passed on a context that is not derived from its own")

@@ -125,7 +125,7 @@ type Limits struct {
 	// Requests is how many requests of one connection may run at once, and how
 	// many of its notifications may wait. The default is 1,024.
 	Requests int
-	// RequestBytes is how large their params may be together. The default is
+	// RequestBytes is how large they may be together. The default is
 	// 16 MiB. A request that is alone always fits.
 	RequestBytes int
 	// Subscriptions is how many listen streams and resource subscriptions the

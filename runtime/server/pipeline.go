@@ -68,9 +68,6 @@ func (s *Server) admit(req *Request) (endpoint, error) {
 	if c.gated() && req.Method != protocol.Initialize.Name() && req.Method != protocol.Ping.Name() {
 		return nil, req.invalidParams(errBeforeHandshake)
 	}
-	if req.Params != nil && !rawjson.IsObject(req.Params) {
-		return nil, req.invalidParams(errors.New("params must be an object"))
-	}
 	if req.asksInResults() && !rawjson.IsAbsent(rawjson.Get(req.Params, "requestState")) {
 		if err := req.inquiry().err; err != nil {
 			return nil, err
@@ -83,6 +80,7 @@ func (s *Server) notificationPipeline(ctx context.Context, req *Request) error {
 	c, key := req.state, endpointKey{req.Method, true}
 	drop := func(reason string, refusal *protocol.Error) error {
 		s.logger.Debug("dropped a notification", "method", req.Method, "reason", reason)
+		c.dropped = refusal
 		return refusal
 	}
 	if c.unsupported != nil {
@@ -112,9 +110,6 @@ func (s *Server) notificationPipeline(ctx context.Context, req *Request) error {
 		return drop("before the handshake", jsonrpc.InvalidParams(""))
 	}
 	_, err := serve(ctx, req, nil)
-	if err != nil && c.dialect.protocolError(err) != nil {
-		s.logger.Warn("a notification's handler failed", "method", req.Method, "error", err)
-	}
 	return err
 }
 
@@ -154,9 +149,13 @@ func (r *Request) interrupted(err error) (json.RawMessage, error) {
 // makeExact returns a copy of a checked result, sieved if the revision has the
 // method, and remembers it, so that it is not sieved again after the middleware.
 func (r *Request) makeExact(result []byte) (json.RawMessage, error) {
+	return r.makeExactFor(r.state.method, result)
+}
+
+func (r *Request) makeExactFor(method string, result []byte) (json.RawMessage, error) {
 	c := r.state
 	exact := make([]byte, 0, len(result)+len(c.dialect.identity)+96)
-	if row := c.dialect.row(endpointKey{method: c.method}); row == nil {
+	if row := c.dialect.row(endpointKey{method: method}); row == nil {
 		exact = append(exact, result...)
 	} else {
 		var refusal *sieve.Refusal
@@ -169,24 +168,25 @@ func (r *Request) makeExact(result []byte) (json.RawMessage, error) {
 	return exact, nil
 }
 
-// run takes a call through both tiers of middleware, and returns what to send.
+// run takes a request through both tiers of middleware, and returns what to send.
 func (s *Server) run(c *call) ([]byte, *protocol.Error) {
 	result, err := s.runChain(c)
 	switch {
 	case err != nil:
 		result, err = c.interrupted(err)
-	case !c.ID.IsZero() && (result == nil || !same(result, c.exact)):
+	case len(result) == 0 || !same(result, c.exact) || c.method != c.received.Method:
 		if result, err = payload.AppendRaw(nil, result); err != nil {
 			return nil, c.invalidResult(err)
 		}
-		result, err = c.makeExact(result)
+		// The client reads the result by the method that it sent.
+		result, err = c.makeExactFor(c.received.Method, result)
 	}
 	if err == nil {
 		return result, nil
 	}
 	failure := c.dialect.protocolError(err)
-	if failure == nil && (c.ctx.Err() == nil || !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(c.ctx))) {
-		s.logger.Error("a handler failed", "method", c.Method, "error", err)
+	if failure == nil {
+		c.logFailure(err)
 	}
 	return nil, cmp.Or(failure, jsonrpc.InternalError())
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -16,6 +17,24 @@ type arrival struct {
 	hint  protocol.Revision
 	route route
 }
+
+// parse is [jsonrpc.Parse] for messages that count against the limits. Params
+// that are only a part of their input are copied, or they would keep all of it
+// in memory.
+func parse(data []byte) (single jsonrpc.Message, batch []jsonrpc.Message) {
+	const envelope = 1024
+	single, batch = jsonrpc.Parse(data)
+	if len(data) > len(single.Params)+envelope {
+		single.Params = bytes.Clone(single.Params)
+	}
+	for i := range batch {
+		batch[i].Params = bytes.Clone(batch[i].Params)
+	}
+	return single, batch
+}
+
+// weight is the memory that a message holds while it is served.
+func weight(m jsonrpc.Message) int { return len(m.Params) + len(m.Method) + len(m.ID.String()) }
 
 // receiveBatch replies once on the arrival's route, as receive does.
 func (s *Session) receiveBatch(at arrival, batch []jsonrpc.Message) {
@@ -84,14 +103,14 @@ func (s *Session) acquire(room *jsonrpc.Limiter, size int) bool {
 
 // admit returns the call for a request, or answers it and returns nil.
 func (s *Session) admit(at arrival, m jsonrpc.Message) *call {
-	if !s.acquire(s.requests, len(m.Params)) {
+	if !s.acquire(s.requests, weight(m)) {
 		refuse(at.route, "", m.ID, overloaded("requests in flight"))
 		return nil
 	}
 	c := s.newCall(at, m)
 	if refusal := s.track(c, m.Method == protocol.Initialize.Name()); refusal != nil {
 		c.cancel(errFinished)
-		s.requests.Release(len(m.Params))
+		s.requests.Release(weight(m))
 		refuse(at.route, "", m.ID, refusal)
 		return nil
 	}
@@ -150,7 +169,12 @@ func (s *Session) release(room *jsonrpc.Limiter, c *call) {
 		delete(s.noticed, c)
 		s.mu.Unlock()
 	}
-	room.Release(len(c.received.Params))
+	select {
+	case <-s.ended: // abandoned work may have subscribed since
+		s.forgetChanges()
+	default:
+	}
+	room.Release(weight(c.received))
 	s.done()
 }
 
@@ -180,24 +204,24 @@ func (s *Session) work(c *call) {
 }
 
 func (s *Session) receiveNotification(at arrival, m jsonrpc.Message) {
-	var revision *dialect
 	var admitted bool
 	if m.Method == protocol.NotificationsCancelled.Name() {
-		revision, admitted = s.cancelRequest(m.Params), s.notifications.TryAcquire(len(m.Params))
-	} else if admitted = s.acquire(s.notifications, len(m.Params)); !admitted {
-		s.server.logger.Warn("dropped a notification", "method", m.Method, "reason", "too many wait for their handlers")
+		if named := s.cancelRequest(m.Params); named != nil {
+			at.hint = named.revision
+		}
+		admitted = s.notifications.TryAcquire(weight(m))
+	} else {
+		admitted = s.acquire(s.notifications, weight(m))
 	}
 	if !admitted {
+		s.server.logger.Warn("dropped a notification", "method", m.Method, "reason", "too many wait for their handlers")
 		return
 	}
 	at.route = s.route
 	c := s.newCall(at, m)
-	if revision != nil {
-		c.method, c.dialect, c.Revision = c.Method, revision, revision.revision
-	}
-	if s.track(c, m.Method == protocol.NotificationsInitialized.Name()) != nil {
+	if s.track(c, m.Method == protocol.NotificationsInitialized.Name() && !s.isInitialized()) != nil {
 		c.cancel(errClosed)
-		s.notifications.Release(len(m.Params))
+		s.notifications.Release(weight(m))
 		return
 	}
 	s.inOrder.Go(c.serveNotification)

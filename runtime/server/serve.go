@@ -59,6 +59,7 @@ func (s *Server) Serve(ctx context.Context, conn transport.Conn, options ...Serv
 }
 
 func (s *Session) read(conn transport.Conn) error {
+	defer s.outgoing.Close(errClosed) // no reply can come any more
 	for {
 		message, err := conn.Read()
 		at := arrival{s.ctx, message.Revision, s.route}
@@ -67,7 +68,7 @@ func (s *Session) read(conn transport.Conn) error {
 			s.receive(at, jsonrpc.TooLarge(tooLarge))
 		} else if err != nil {
 			return err
-		} else if single, batch := jsonrpc.Parse(message.Data); batch != nil {
+		} else if single, batch := parse(message.Data); batch != nil {
 			s.receiveBatch(at, batch)
 		} else {
 			s.receive(at, single)
@@ -80,7 +81,6 @@ func (s *Session) drain(ctx context.Context) {
 	s.mu.Lock()
 	s.closing = true
 	s.mu.Unlock()
-	s.outgoing.Close(errClosed)
 	s.settle(ctx)
 
 	s.mu.Lock()
@@ -89,6 +89,7 @@ func (s *Session) drain(ctx context.Context) {
 	}
 	listeners := append(slices.Collect(maps.Values(s.streams)), s.changes)
 	s.mu.Unlock()
+	s.outgoing.Close(errClosed)
 	for _, l := range listeners {
 		if l != nil {
 			l.end(completed)
@@ -154,11 +155,22 @@ func (s *Session) flush(ctx context.Context) error {
 
 func (s *Session) close() {
 	close(s.ended)
+	s.forgetChanges()
 	s.mu.Lock()
 	cleanups := s.cleanups
 	s.cleanups, s.cleaned = nil, true
 	s.mu.Unlock()
 	s.server.cleanUp(s.ctx, cleanups)
+}
+
+// forgetChanges gives back the subscriptions that were made too late for drain.
+func (s *Session) forgetChanges() {
+	s.mu.Lock()
+	l := s.changes
+	s.mu.Unlock()
+	if l != nil {
+		l.discard()
+	}
 }
 
 func (s *Server) cleanUp(ctx context.Context, cleanups []func(context.Context) error) {

@@ -92,6 +92,15 @@ func (s *Session) Client() protocol.Implementation {
 // from the start on a stateless connection.
 func (s *Session) Initialized() <-chan struct{} { return s.initialized }
 
+func (s *Session) isInitialized() bool {
+	select {
+	case <-s.initialized:
+		return true
+	default:
+		return false
+	}
+}
+
 // OnClose registers a clean-up to run when the connection has ended. The last
 // one registered runs first. Their context ends with the grace period, when
 // those that have not finished are abandoned. Too late for that, it runs at once.

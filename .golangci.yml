@@ -26,7 +26,7 @@ linters:
     rules:
       # What the protocol deprecates is still ours to implement.
       - linters: [staticcheck]
-        text: 'SA1019: .*\b(protocol|v[0-9]{8})\b.* is deprecated'
+        text: 'SA1019: .*\b(protocol|v[0-9]{8}|client|server)\b.* is deprecated|SA1019: .* is deprecated: As of 20'
 
 formatters:
   enable:

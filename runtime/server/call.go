@@ -115,10 +115,17 @@ func (c *call) serveRequest() {
 	}
 }
 
+const largeResult = 8 << 10
+
 func (c *call) succeed(result []byte) {
 	if name := protocol.Initialize.Name(); c.method == name || c.received.Method == name {
 		c.Session.commit(c)
 		defer c.Session.resumeChanges()
+	}
+	if s := c.Session; s.output != nil && len(result) > largeResult {
+		// Calls may share a result, such as a list; they must not each wait with a copy.
+		s.largeReply.Lock()
+		defer s.largeReply.Unlock()
 	}
 	buffer := jsonrpc.NewBuffer()
 	defer buffer.Free()

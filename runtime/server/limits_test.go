@@ -144,7 +144,7 @@ func TestShutdownDoesNotWaitForAClientThatStoppedReading(t *testing.T) {
 		began := time.Now()
 		p.shutDown()
 		<-p.served
-		expectEqual(t, "the time to end", time.Since(began), 2*gracePeriod)
+		expectEqual(t, "the time to end", time.Since(began), gracePeriod*3/2)
 	})
 }
 

@@ -192,6 +192,8 @@ func (s *Server) run(c *call) ([]byte, *protocol.Error) {
 }
 
 func (s *Server) runChain(c *call) (result json.RawMessage, err error) {
+	c.Session.running.Add(1)
+	defer c.Session.running.Add(-1)
 	defer jsonrpc.Recover(&err)
 	if s.dispatch == nil || c.ID.IsZero() {
 		return s.handler(c.ctx, &c.Request)

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 
@@ -16,21 +15,6 @@ type arrival struct {
 	ctx   context.Context
 	hint  protocol.Revision
 	route route
-}
-
-// parse is [jsonrpc.Parse] for messages that count against the limits. Params
-// that are only a part of their input are copied, or they would keep all of it
-// in memory.
-func parse(data []byte) (single jsonrpc.Message, batch []jsonrpc.Message) {
-	const envelope = 1024
-	single, batch = jsonrpc.Parse(data)
-	if len(data) > len(single.Params)+envelope {
-		single.Params = bytes.Clone(single.Params)
-	}
-	for i := range batch {
-		batch[i].Params = bytes.Clone(batch[i].Params)
-	}
-	return single, batch
 }
 
 // weight is the memory that a message holds while it is served.
@@ -93,7 +77,7 @@ func (s *Session) newCall(at arrival, m jsonrpc.Message) *call {
 // slow work, so then the client is made to wait in turn.
 func (s *Session) acquire(room *jsonrpc.Limiter, size int) bool {
 	for !room.Acquire(size) {
-		if !s.waitForRoom(s.ctx) {
+		if s.output == nil || !s.waitForRoom(s.ctx) && s.running.Load() > 0 {
 			return false
 		}
 		room.Recover()

@@ -35,6 +35,7 @@ func (s *Server) Serve(ctx context.Context, conn transport.Conn, options ...Serv
 	}
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWriting()
+	go s.limitShutdown(ctx, writing, stopWriting)
 	session := s.newSession(ctx, &connRoute{conn, writing}, config.stateless)
 	session.output, _ = conn.(outputQueue)
 
@@ -46,8 +47,13 @@ func (s *Server) Serve(ctx context.Context, conn transport.Conn, options ...Serv
 	case <-ctx.Done():
 	}
 	session.drain(ctx)
-	if err == nil || errors.Is(err, io.EOF) {
-		err = session.flush(ctx)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	if err == nil && session.output != nil {
+		if err = session.output.Flush(writing); err != nil && writing.Err() != nil {
+			err = errors.New("the client stopped reading, and replies were lost")
+		}
 	}
 	stopWriting()
 	closeErr := conn.Close()
@@ -56,6 +62,20 @@ func (s *Server) Serve(ctx context.Context, conn transport.Conn, options ...Serv
 		return closeErr
 	}
 	return err
+}
+
+// limitShutdown gives up on a client that does not read, half a grace period after
+// the calls have had theirs. Until ctx ends, the client may take its time.
+func (s *Server) limitShutdown(ctx, writing context.Context, stopWriting func()) {
+	select {
+	case <-ctx.Done():
+	case <-writing.Done():
+	}
+	select {
+	case <-time.After(s.gracePeriod * 3 / 2):
+		stopWriting()
+	case <-writing.Done():
+	}
 }
 
 func (s *Session) read(conn transport.Conn) error {
@@ -68,7 +88,7 @@ func (s *Session) read(conn transport.Conn) error {
 			s.receive(at, jsonrpc.TooLarge(tooLarge))
 		} else if err != nil {
 			return err
-		} else if single, batch := parse(message.Data); batch != nil {
+		} else if single, batch := jsonrpc.Parse(message.Data); batch != nil {
 			s.receiveBatch(at, batch)
 		} else {
 			s.receive(at, single)
@@ -137,20 +157,6 @@ func (s *Session) within(done <-chan struct{}) bool {
 	case <-time.After(s.server.gracePeriod):
 		return false
 	}
-}
-
-// flush waits for the client to take all output, but once ctx has ended only for
-// the grace period.
-func (s *Session) flush(ctx context.Context) error {
-	if s.output == nil {
-		return nil
-	}
-	if err := s.output.Flush(ctx); ctx.Err() == nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(s.ctx, s.server.gracePeriod)
-	defer cancel()
-	return s.output.Flush(ctx)
 }
 
 func (s *Session) close() {

@@ -29,6 +29,8 @@ type Session struct {
 	inOrder       jsonrpc.Serial // runs the notifications' handlers
 	events        jsonrpc.Serial // writes to the listeners
 	workers       chan *call     // reaches a goroutine that waits for a request
+	running       atomic.Int32   // calls in their handlers, as opposed to waiting for the client
+	largeReply    sync.Mutex     // held while one is copied and queued
 	idleWorkers   atomic.Int32
 	ended         chan struct{}
 

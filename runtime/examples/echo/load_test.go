@@ -138,7 +138,7 @@ func TestAClientThatStopsReadingCostsBoundedMemoryAndLosesNothing(t *testing.T) 
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachEra(t, func(t *testing.T, revision protocol.Revision) {
-				p := start(t, revision, "-tools", "100")
+				p := start(t, revision, "-tools", "500")
 				sent, rest := p.sendUntilStalled(load.count, func(id int) string { return p.request(id, load.method, load.members) })
 				t.Logf("the server held the client back at request %d", sent)
 				p.sendAside(rest)

@@ -10,9 +10,13 @@ import (
 // CodeOverloaded answers a request that a limit turned away before it ran.
 const CodeOverloaded protocol.ErrorCode = -31503
 
-// patience is how long a reader waits for work to drain before it takes the
-// work to be slow, and turns more away so that it can read on.
-const patience = 250 * time.Millisecond
+// A reader that finds no room waits for the work to drain. If none of it ends
+// within patience, or it has not drained after maxWaits of that, the work is
+// taken to be slow, and more is turned away so that the reader can read on.
+const (
+	patience = 250 * time.Millisecond
+	maxWaits = 4
+)
 
 // A Limiter bounds work in progress by count and by size.
 type Limiter struct {
@@ -46,21 +50,21 @@ func (l *Limiter) take(size int) bool {
 func (l *Limiter) Acquire(size int) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for !l.take(size) {
+	for waits := 1; !l.take(size); waits++ {
 		if l.saturated {
 			return false
 		}
 		if l.drained == nil {
 			l.drained = make(chan struct{})
 		}
-		drained := l.drained
+		drained, before := l.drained, l.count
 		l.mu.Unlock()
 		select {
 		case <-drained:
 		case <-time.After(patience):
 		}
 		l.mu.Lock()
-		l.saturated = l.drained == drained
+		l.saturated = l.drained == drained && (l.count >= before || waits >= maxWaits)
 	}
 	return true
 }

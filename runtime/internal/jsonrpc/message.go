@@ -3,6 +3,7 @@
 package jsonrpc
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 
@@ -35,26 +36,35 @@ type Message struct {
 }
 
 // Parse checks the syntax of data, which is the only time that the runtime
-// does. It returns one message, or the members of a batch.
+// does. It returns one message, or the members of a batch. Params that are only
+// a part of the input are copied, so that the limits count all that they hold.
 func Parse(data []byte) (single Message, batch []Message) {
 	checked, err := rawjson.Repair(data)
 	if err != nil {
 		return unreadable(data, err), nil
 	}
 	if checked = rawjson.Trim(checked); !rawjson.IsArray(checked) {
-		return parseEnvelope(checked), nil
+		single = parseEnvelope(checked)
+		if len(data) > len(single.Params)+envelopeSize {
+			single.Params = bytes.Clone(single.Params)
+		}
+		return single, nil
 	}
 	for member := range rawjson.Elements(checked) {
 		if len(batch) == MaxBatch {
 			return Message{Fault: InvalidRequest("the batch has too many members")}, nil
 		}
 		batch = append(batch, parseEnvelope(member))
+		batch[len(batch)-1].Params = bytes.Clone(batch[len(batch)-1].Params)
 	}
 	if batch == nil {
 		single.Fault = InvalidRequest("the batch is empty")
 	}
 	return single, batch
 }
+
+// envelopeSize is more than any ordinary envelope takes.
+const envelopeSize = 1024
 
 // MaxBatch bounds a batch, whose replies must all be held until the last is ready.
 const MaxBatch = 256

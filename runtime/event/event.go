@@ -35,7 +35,8 @@ type Bus interface {
 
 	// Subscribe returns once every later event is sure to reach deliver. If
 	// the bus can no longer promise that, it calls lost and the subscription is
-	// over. Neither function blocks, and Subscribe itself calls neither.
+	// over. Neither function blocks. The context bounds only this call; the
+	// subscription lasts until cancel, which is called after a loss too.
 	Subscribe(ctx context.Context, deliver func(Event), lost func(error)) (cancel func(), err error)
 }
 

@@ -116,23 +116,25 @@ func ElicitURL(req *Request, key, message, url string) *Question[protocol.Elicit
 }
 
 // Once runs compute in the first round of a request, and returns the same value in
-// the later ones. The value travels in the sealed request state, as JSON. A client
-// can replay or restart a request, so this saves work but is no lock.
+// the later ones. The value travels in the sealed request state, so in every round
+// and at every revision it is what JSON keeps of it. A client can replay or restart
+// a request, so this saves work but is no lock.
 func Once[T any](req *Request, key string, compute func() (T, error)) (value T, err error) {
 	in := req.inquiry()
 	if in.err != nil {
 		return value, in.err
 	}
-	if kept := in.recall(key); kept != nil {
-		err = gojson.Unmarshal(kept, &value)
-		return value, err
+	kept := in.recall(key)
+	if kept == nil {
+		computed, err := compute()
+		if err != nil {
+			return value, err
+		}
+		if kept, err = gojson.Append(nil, &computed); err != nil {
+			return value, fmt.Errorf("value of %q: %w", key, err)
+		}
+		in.remember(key, kept)
 	}
-	if value, err = compute(); err != nil {
-		return value, err
-	}
-	data, err := gojson.Append(nil, &value)
-	if err == nil {
-		in.remember(key, data)
-	}
+	err = gojson.Unmarshal(kept, &value)
 	return value, err
 }

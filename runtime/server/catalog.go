@@ -143,7 +143,7 @@ func listEndpoint[T listed](s *Server, c *catalog[T], key string) endpoint {
 			req.state.exact = page.([]byte)
 			return req.state.exact, nil
 		}
-		end := min(start+s.pageSize, len(v.items))
+		end := start + min(s.pageSize, len(v.items)-start)
 		dst = append(rawjson.AppendKey(append(dst, '{'), key), '[')
 		for _, item := range v.items[start:end] {
 			dst = append(rawjson.AppendComma(dst), item.listing()...)

@@ -25,6 +25,11 @@ func (s *Server) AddCompletion(of protocol.CompletionReference, handler Completi
 	return nil
 }
 
+func (s *Server) removeCompletion(of protocol.CompletionReference) {
+	key, _ := s.completionKey(of)
+	s.completions.remove(key)
+}
+
 // completionKey also reports whether the server has what is referred to.
 func (s *Server) completionKey(of protocol.CompletionReference) (key string, exists bool) {
 	switch of := of.(type) {

@@ -29,7 +29,10 @@ type listener struct {
 	route   route
 	id      protocol.RequestID // zero unless it is a stream
 	size    int                // of a stream, as counted against the limit
-	wants   []event.Event      // under the hub's lock
+
+	// These are under the hub's lock.
+	wants   map[event.Event]struct{}
+	removed bool
 
 	mu             sync.Mutex
 	acknowledgment []byte
@@ -69,7 +72,7 @@ func (l *listener) discard() {
 		hub.room.Release(l.size)
 		l.size = 0
 	}
-	for _, e := range wanted {
+	for e := range wanted {
 		if !l.isStream() && e.Kind == event.ResourceUpdated {
 			hub.room.Release(sizeOf(e))
 		}

@@ -126,8 +126,10 @@ func (h logHandler) Handle(ctx context.Context, record slog.Record) error {
 	if err := h.format.Handle(ctx, record); err != nil {
 		return err
 	}
-	var fields map[string]json.RawMessage // slog allows a key twice, and JSON-RPC does not
-	if err := json.Unmarshal(h.record.Bytes(), &fields); err != nil {
+	var fields any // slog allows a key twice, at any depth, and JSON-RPC does not
+	decoder := json.NewDecoder(&h.record)
+	decoder.UseNumber()
+	if err := decoder.Decode(&fields); err != nil {
 		return err
 	}
 	return h.req.Log(ctx, levelOf(record.Level), h.logger, fields)

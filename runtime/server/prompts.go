@@ -38,8 +38,10 @@ func (s *Server) AddPrompt(description protocol.Prompt, handler PromptHandler) (
 	return nil
 }
 
-// RemovePrompt reports whether there was a prompt of that name.
+// RemovePrompt reports whether there was a prompt of that name. Its completion
+// goes with it.
 func (s *Server) RemovePrompt(name string) bool {
+	s.removeCompletion(&protocol.PromptReference{Name: name})
 	return withdraw(s, &s.prompts, name, event.PromptsChanged)
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"strings"
 
 	"github.com/yosida95/uritemplate/v3"
 
@@ -76,8 +77,10 @@ func (s *Server) RemoveResource(uri string) bool {
 	return withdraw(s, &s.resources, uri, event.ResourcesChanged)
 }
 
-// RemoveResourceTemplate reports whether there was such a template.
+// RemoveResourceTemplate reports whether there was such a template. Its
+// completion goes with it.
 func (s *Server) RemoveResourceTemplate(uriTemplate string) bool {
+	s.removeCompletion(&protocol.ResourceTemplateReference{URI: uriTemplate})
 	return withdraw(s, &s.templates, uriTemplate, event.ResourcesChanged)
 }
 
@@ -126,7 +129,10 @@ func (s *Server) matchTemplate(uri string) (*resource, url.Values) {
 	}
 	variables := url.Values{}
 	for name, value := range matched {
-		variables[name] = value.V
+		name, _, _ = strings.Cut(name, ":") // the matcher leaves a prefix's length on its name
+		if len(strings.Join(value.V, "")) >= len(strings.Join(variables[name], "")) {
+			variables[name] = value.V // of {id:2} and {id}, the whole
+		}
 	}
 	return &best.resource, variables
 }

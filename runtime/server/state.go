@@ -108,7 +108,8 @@ var errForeignState = errors.New("not sealed by this server for this caller and 
 func (k *StateKeys) open(sealed, binding []byte) (state requestState, err error) {
 	encoded, versioned := bytes.CutPrefix(sealed, []byte(statePrefix))
 	box, err := base64.RawURLEncoding.Strict().AppendDecode(nil, encoded)
-	if !versioned || err != nil || len(box) < saltSize {
+	// The decoder skips line breaks, which would give one state many spellings.
+	if !versioned || err != nil || len(box) < saltSize || bytes.ContainsAny(encoded, "\r\n") {
 		return state, errForeignState
 	}
 	for _, secret := range *k.secrets.Load() {
@@ -132,17 +133,25 @@ func (k *StateKeys) open(sealed, binding []byte) (state requestState, err error)
 }
 
 // binding is what sealed state is good for: one server's name, principal, method
-// and params, less what differs between rounds and between encoders.
+// and params, less what differs between rounds and between encoders. They are as
+// the client sent them, since middleware may ask before it rewrites them.
 func (r *Request) binding() []byte {
 	params := jsontext.Value{'{'}
-	for key, value := range rawjson.Members(r.state.params) {
+	for key, value := range rawjson.Members(r.state.received.Params) {
 		switch name := string(key); {
 		case name == "_meta" || name == "inputResponses" || name == "requestState":
-		case !rawjson.IsAbsent(value) && string(value) != "{}":
+		case !isEmpty(value):
 			params = append(rawjson.AppendKey(params, name), value...)
 		}
 	}
 	params = append(params, '}')
 	_ = params.Format(jsontext.ReorderRawObjects(true)) // checked JSON, so this cannot fail
-	return fmt.Appendf(nil, "%q %q %q %s", r.Session.server.info.Name, r.Principal().identity(), r.state.method, []byte(params))
+	return fmt.Appendf(nil, "%q %q %q %s", r.Session.server.info.Name, r.Principal().identity(), r.state.received.Method, []byte(params))
+}
+
+func isEmpty(value []byte) bool {
+	for range rawjson.Members(value) {
+		return false
+	}
+	return rawjson.IsAbsent(value) || rawjson.IsObject(value)
 }

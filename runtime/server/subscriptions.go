@@ -30,12 +30,12 @@ func (s *Server) listen(ctx context.Context, req *Request, params *protocol.Subs
 			size += sizeOf(e)
 		}
 	}
-	if size > s.limits.SubscriptionBytes || !s.hub.room.TryAcquire(size) {
+	if !s.reserve(size) {
 		return nil, overloaded("subscriptions")
 	}
 	l.size, l.acknowledgment, c.stream = size, l.frame(method, acknowledged), l
 	if err := s.hub.add(ctx, l); err != nil {
-		s.logger.Warn("refused a listen stream", "error", err)
+		s.logger.Debug("refused a listen stream", "error", err)
 		return nil, &protocol.Error{Code: protocol.CodeInternalError, Message: "Change notifications are unavailable; try again"}
 	}
 	for _, e := range wanted {
@@ -47,20 +47,20 @@ func (s *Server) listen(ctx context.Context, req *Request, params *protocol.Subs
 // changeListener returns the listener that stands for the whole session.
 func (s *Session) changeListener(d *dialect) *listener {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.changes == nil {
 		s.changes = &listener{session: s, dialect: d, route: s.route}
 	}
-	l := s.changes
-	s.mu.Unlock()
-	_ = s.server.hub.add(s.ctx, l) // only a stream is refused
-	return l
+	return s.changes
 }
 
 // followLists subscribes a session to the list changes that it was promised.
 func (s *Session) followLists(d *dialect, promised protocol.ServerCapabilities) {
 	all := protocol.SubscriptionFilter{ToolsListChanged: true, PromptsListChanged: true, ResourcesListChanged: true}
 	for _, e := range eventqueue.Wanted(eventqueue.Honoured(all, promised)) {
-		s.server.hub.want(s.changeListener(d), e)
+		l := s.changeListener(d)
+		_ = s.server.hub.add(s.ctx, l) // what it misses is made up for
+		s.server.hub.want(l, e)
 	}
 }
 
@@ -79,16 +79,29 @@ func (s *Server) provideResourceSubscriptions() {
 	provide(s, protocol.ResourcesUnsubscribe, typed(s.unsubscribe))
 }
 
-func (s *Server) subscribe(_ context.Context, req *Request, params *protocol.SubscribeRequestParams) (*protocol.EmptyResult, error) {
+func (s *Server) subscribe(ctx context.Context, req *Request, params *protocol.SubscribeRequestParams) (*protocol.EmptyResult, error) {
 	e := event.Event{Kind: event.ResourceUpdated, URI: params.URI}
-	if !s.hub.room.TryAcquire(sizeOf(e)) {
+	l := req.Session.changeListener(req.state.dialect)
+	// A session that has ended would never take this listener out of the hub.
+	if err := context.Cause(req.state.ctx); err != nil {
+		return nil, err
+	}
+	if s.hub.wants(l, e) {
+		return &protocol.EmptyResult{}, nil
+	}
+	if !s.reserve(sizeOf(e)) {
 		return nil, overloaded("subscriptions")
 	}
-	l := req.Session.changeListener(req.state.dialect)
+	_ = s.hub.add(ctx, l) // what it misses is made up for
 	if l.open(nil); !s.hub.want(l, e) {
 		s.hub.room.Release(sizeOf(e))
 	}
 	return &protocol.EmptyResult{}, nil
+}
+
+// reserve takes room for one subscription.
+func (s *Server) reserve(size int) bool {
+	return size <= s.limits.SubscriptionBytes && s.hub.room.TryAcquire(size)
 }
 
 func (s *Server) unsubscribe(_ context.Context, req *Request, params *protocol.UnsubscribeRequestParams) (*protocol.EmptyResult, error) {

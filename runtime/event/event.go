@@ -31,6 +31,7 @@ type Event struct {
 // their clients of each other's changes.
 type Bus interface {
 	// Publish does not wait for clients. With no subscriber it does nothing.
+	// A bus that returns an error should still deliver the event once it can.
 	Publish(ctx context.Context, e Event) error
 
 	// Subscribe returns once every later event is sure to reach deliver. If

@@ -39,8 +39,10 @@ type call struct {
 	sending  sync.RWMutex
 	finished bool // under sending
 
-	mu        sync.Mutex
+	reporting sync.Mutex // held until a report is sent, so that they go out in order
 	progress  *float64
+
+	mu        sync.Mutex
 	questions *inquiry
 }
 
@@ -52,17 +54,6 @@ func (c *call) settleRevision() {
 
 // gated reports whether the call comes before a handshake that it needs.
 func (c *call) gated() bool { return c.dialect.Handshake && !c.handshake.open }
-
-// advance records progress, unless it has not grown since the last.
-func (c *call) advance(progress float64) (last float64, ok bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.progress != nil && progress <= *c.progress {
-		return *c.progress, false
-	}
-	c.progress = &progress
-	return progress, true
-}
 
 // lower lets the messages behind a step of the handshake go ahead.
 func (c *call) lower() {

@@ -84,9 +84,13 @@ func (r *Request) Progress(ctx context.Context, progress, total float64, message
 	if total != 0 {
 		params.Total = &total
 	}
-	if last, ok := r.state.advance(progress); !ok {
-		return fmt.Errorf("progress must grow, but went from %v to %v", last, progress)
+	c := r.state
+	c.reporting.Lock()
+	defer c.reporting.Unlock()
+	if c.progress != nil && progress <= *c.progress {
+		return fmt.Errorf("progress must grow, but went from %v to %v", *c.progress, progress)
 	}
+	c.progress = &params.Progress
 	return Notify(ctx, r, protocol.NotificationsProgress, &params)
 }
 

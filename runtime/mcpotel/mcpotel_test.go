@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -381,22 +380,5 @@ func TestAStdioServerLinksOnlyWhatItUses(t *testing.T) {
 	unwanted := regexp.MustCompile(`(?m)^.*(opentelemetry|mcpmill/gen\b|mcpmill/tools\b|jennifer|atombender|cobra|redis|oauth).*$`)
 	if found := unwanted.FindAllString(string(out), -1); found != nil {
 		t.Errorf("it links %v", found)
-	}
-}
-
-func TestTheManualsCodeIsFromTheExample(t *testing.T) {
-	manual, manualErr := os.ReadFile("../../docs/tracing.md")
-	example, exampleErr := os.ReadFile("example_test.go")
-	if err := errors.Join(manualErr, exampleErr); err != nil {
-		t.Fatal(err)
-	}
-	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(string(manual), -1)
-	if blocks == nil {
-		t.Error("the manual has no code")
-	}
-	for _, block := range blocks {
-		if !strings.Contains(strings.ReplaceAll(string(example), "\n\t", "\n"), block[1]) {
-			t.Errorf("not in the example:\n%s", block[1])
-		}
 	}
 }

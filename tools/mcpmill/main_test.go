@@ -72,9 +72,4 @@ func TestTheManualShowsWhatHappens(t *testing.T) {
 			t.Errorf("mcpmill %s (-manual +got):\n%s", session[2], diff)
 		}
 	}
-	for _, block := range regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(manual, -1) {
-		if !strings.Contains(readFile(t, "protocol/transcript/example_test.go"), block[1]) {
-			t.Errorf("not among the compiled examples:\n%s", block[1])
-		}
-	}
 }

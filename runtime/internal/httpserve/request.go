@@ -51,6 +51,22 @@ func Accepts(r *http.Request, mediaType string) bool {
 	return len(values) == 0
 }
 
+// BoundBody limits the wait for a body that may never be asked for. Over HTTP/1,
+// net/http reads that before it answers, so a stalled one would hold a refusal for ever.
+func BoundBody(w http.ResponseWriter, r *http.Request, timeout time.Duration) {
+	if r.ProtoMajor == 1 && r.ContentLength != 0 {
+		_ = http.NewResponseController(w).SetReadDeadline(deadline(timeout)) // not every writer has deadlines
+	}
+}
+
+// deadline returns none for a timeout that is not positive.
+func deadline(timeout time.Duration) time.Time {
+	if timeout <= 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(timeout)
+}
+
 // ReadBody returns a JSON body of at most limit bytes, or answers the request.
 // The client has timeout for each part of it.
 func ReadBody(w http.ResponseWriter, r *http.Request, limit int, timeout time.Duration) ([]byte, bool) {
@@ -78,7 +94,7 @@ func readBounded(w http.ResponseWriter, r *http.Request, limit int, timeout time
 	// A length that is only claimed gets no more memory than one part.
 	body := make([]byte, 0, min(max(r.ContentLength, 511), partSize)+1)
 	for {
-		_ = control.SetReadDeadline(time.Now().Add(timeout)) // not every writer has deadlines
+		_ = control.SetReadDeadline(deadline(timeout)) // not every writer has deadlines
 		n, err := r.Body.Read(body[len(body):cap(body)])
 		switch body = body[:len(body)+n]; {
 		case len(body) > limit:
@@ -89,7 +105,7 @@ func readBounded(w http.ResponseWriter, r *http.Request, limit int, timeout time
 		case err != nil:
 			return nil, err
 		case len(body) == cap(body):
-			body = slices.Grow(body, min(3*len(body), limit+1-len(body)))
+			body = slices.Grow(body, min(3*len(body), limit-len(body))+1)
 		}
 	}
 }
@@ -112,6 +128,7 @@ func Header(ctx context.Context) http.Header {
 type Shutdowns struct{ byServer sync.Map }
 
 // Of returns a channel that is closed when the request's server starts to shut down.
+// That must be after the first call for that server, so call it as a request arrives.
 func (s *Shutdowns) Of(r *http.Request) <-chan struct{} {
 	server, ok := r.Context().Value(http.ServerContextKey).(*http.Server)
 	if !ok {

@@ -1,6 +1,7 @@
 package httpserve
 
 import (
+	"errors"
 	"net/http"
 	"strconv"
 	"time"
@@ -25,10 +26,34 @@ func NewResponse(w http.ResponseWriter, timeout time.Duration) Response {
 	return Response{w: w, control: *http.NewResponseController(w), timeout: timeout}
 }
 
+// AdmitStream reports whether a stream that stays open can reach the client. If
+// not, it has answered the request.
+func AdmitStream(w http.ResponseWriter, r *http.Request) bool {
+	switch {
+	case !Accepts(r, EventStream):
+		Refuse(w, http.StatusNotAcceptable, "Accept must list "+EventStream)
+	case !canFlush(w):
+		Refuse(w, http.StatusInternalServerError, "HTTP middleware hides the response's Flush method, which streams need")
+	default:
+		return true
+	}
+	return false
+}
+
+func canFlush(w http.ResponseWriter) bool {
+	switch w := w.(type) {
+	case http.Flusher, interface{ FlushError() error }:
+		return true
+	case interface{ Unwrap() http.ResponseWriter }:
+		return canFlush(w.Unwrap())
+	}
+	return false
+}
+
 // Write implements [io.Writer].
 func (r *Response) Write(data []byte) (written int, err error) {
 	for written < len(data) && err == nil {
-		_ = r.control.SetWriteDeadline(time.Now().Add(r.timeout)) // not every writer has deadlines
+		_ = r.control.SetWriteDeadline(deadline(r.timeout)) // not every writer has deadlines
 		var n int
 		n, err = r.w.Write(data[written:min(len(data), written+partSize)])
 		written += n
@@ -55,7 +80,7 @@ func (r *Response) Streaming() bool { return r.streaming }
 // Open makes the response an event stream, and sends its headers.
 func (r *Response) Open() error {
 	r.start()
-	_ = r.control.SetWriteDeadline(time.Now().Add(r.timeout))
+	_ = r.control.SetWriteDeadline(deadline(r.timeout))
 	return r.flush(nil)
 }
 
@@ -76,7 +101,7 @@ func (r *Response) KeepAlive() error {
 // End lets the last bytes of a stream, which net/http writes later, time out too.
 func (r *Response) End() {
 	if r.streaming {
-		_ = r.control.SetWriteDeadline(time.Now().Add(r.timeout))
+		_ = r.control.SetWriteDeadline(deadline(r.timeout))
 	}
 }
 
@@ -94,7 +119,9 @@ func (r *Response) start() {
 
 func (r *Response) flush(err error) error {
 	if err == nil {
-		err = r.control.Flush()
+		if err = r.control.Flush(); errors.Is(err, http.ErrNotSupported) {
+			err = nil // a stream that ends is late, but whole
+		}
 	}
 	if err == nil {
 		_ = r.control.SetWriteDeadline(time.Time{}) // HTTP/2 would reset an idle stream when it passed

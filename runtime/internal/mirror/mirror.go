@@ -101,15 +101,36 @@ func (f Field) Text() string {
 	return string(f.Value)
 }
 
+// CheckLiteral is [Field.Check] for a header that has no Base64 form. A gateway
+// would not decode it, and so would see another value than the server.
+func CheckLiteral(header string, values []string, inBody string) error {
+	switch {
+	case len(values) != 1:
+		return notOnce(header, values)
+	case values[0] != inBody:
+		return differs(header, values[0], rawjson.Quote(inBody))
+	}
+	return nil
+}
+
+func notOnce(header string, values []string) error {
+	if len(values) == 0 {
+		return fmt.Errorf("%s is missing", header)
+	}
+	return fmt.Errorf("%s is given %d times", header, len(values))
+}
+
+func differs(header, text string, inBody []byte) error {
+	return fmt.Errorf("%s is %s, but the body has %s", header, rawjson.Excerpt(rawjson.Quote(text)), rawjson.Excerpt(inBody))
+}
+
 // Check compares the values that a request has for the header with the body.
 func (f Field) Check(values []string) error {
 	switch {
 	case len(values) == 0 && f.Value == nil:
 		return nil
-	case len(values) == 0:
-		return fmt.Errorf("%s is missing", f.Header)
-	case len(values) > 1:
-		return fmt.Errorf("%s is given %d times", f.Header, len(values))
+	case len(values) != 1:
+		return notOnce(f.Header, values)
 	case f.Value == nil:
 		return fmt.Errorf("%s is given, but the body has no such value", f.Header)
 	}
@@ -118,7 +139,7 @@ func (f Field) Check(values []string) error {
 		return fmt.Errorf("%s %w", f.Header, err)
 	}
 	if !f.matches(text) {
-		return fmt.Errorf("%s is %s, but the body has %s", f.Header, rawjson.Excerpt(rawjson.Quote(text)), rawjson.Excerpt(f.Value))
+		return differs(f.Header, text, f.Value)
 	}
 	return nil
 }

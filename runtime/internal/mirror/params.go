@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpmill/mcpmill/internal/keywords"
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 )
 
@@ -18,12 +19,7 @@ type Param struct {
 	Path []string
 }
 
-var (
-	token = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
-	// dataKeywords hold instances, and mapKeywords schemas under names that are not keywords.
-	dataKeywords = []string{"const", "default", "enum", "examples"}
-	mapKeywords  = []string{"$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"}
-)
+var token = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
 
 // Params finds the annotated arguments in a tool's input schema, which is checked
 // JSON. An annotation that breaks the specification's rules makes the tool invalid.
@@ -45,12 +41,12 @@ func (f *finder) visit(schema []byte, path []string, reachable bool) {
 	}
 	for key, value := range rawjson.Members(schema) {
 		switch name := string(key); {
-		case f.err != nil || slices.Contains(dataKeywords, name):
+		case f.err != nil || keywords.HoldsData(name):
 		case name == keyword:
 			if f.err = f.add(schema, value, path, reachable); f.err != nil {
 				f.err = fmt.Errorf("%s %s %w", keyword, rawjson.Excerpt(value), f.err)
 			}
-		case slices.Contains(mapKeywords, name):
+		case keywords.HoldsNames(name):
 			for property, member := range rawjson.Members(value) {
 				f.visit(member, append(slices.Clip(path), string(property)), reachable && name == "properties")
 			}

@@ -3,6 +3,7 @@ package streamable
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"net/http"
 	"sync"
@@ -60,12 +61,14 @@ func NewHandler(srv *server.Server, options ...HandlerOption) *Handler {
 
 // ServeHTTP implements [http.Handler].
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	shutdown := h.shutdowns.Of(r)
+	httpserve.BoundBody(w, r, h.stallTimeout)
 	switch {
 	case !h.guard.Admit(w, r):
 	case r.Method == http.MethodPost:
-		h.post(w, r)
+		h.post(w, r, shutdown)
 	case r.Method == http.MethodGet && h.usesSession(r):
-		h.get(w, r)
+		h.get(w, r, shutdown)
 	case r.Method == http.MethodDelete && h.usesSession(r):
 		h.delete(w, r)
 	default:
@@ -124,6 +127,9 @@ func unavailable(w http.ResponseWriter, reason string) {
 
 const shuttingDown = "the server is shutting down"
 
+// shutdownTimeout is how long [Handler.Serve] lets the last responses take.
+const shutdownTimeout = 30 * time.Second
+
 // Serve serves the handler at /mcp until ctx ends, and then shuts down gracefully.
 // For TLS, other routes or HTTP middleware, mount the handler on your own server.
 func (h *Handler) Serve(ctx context.Context, listener net.Listener) error {
@@ -134,6 +140,7 @@ func (h *Handler) Serve(ctx context.Context, listener net.Listener) error {
 		Handler:           mux,
 		ReadHeaderTimeout: h.stallTimeout,
 		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(h.server.Logger().Handler(), slog.LevelError),
 		BaseContext:       func(net.Listener) context.Context { return values },
 	}
 	failed := make(chan error, 1)
@@ -143,7 +150,7 @@ func (h *Handler) Serve(ctx context.Context, listener net.Listener) error {
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	deadline, cancel := context.WithTimeout(values, h.stallTimeout)
+	deadline, cancel := context.WithTimeout(values, shutdownTimeout)
 	defer cancel()
 	return errors.Join(err, h.Shutdown(deadline), httpServer.Shutdown(deadline), httpServer.Close())
 }

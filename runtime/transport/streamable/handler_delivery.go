@@ -31,7 +31,7 @@ func (d *delivery) open() error {
 	}
 	d.from.expose()
 	if d.primes {
-		return d.response.Event(sse.Event{ID: d.from.lastID()})
+		return d.response.Event(sse.Event{ID: d.from.markID()})
 	}
 	return d.response.Open()
 }
@@ -58,7 +58,10 @@ func (d *delivery) run(shutdown <-chan struct{}) {
 		case <-d.r.Context().Done():
 			return
 		case <-shutdown:
-			return
+			if shutdown = nil; !d.primes {
+				return
+			}
+			d.from.stream.hangUp(time.Second)
 		}
 	}
 }
@@ -71,16 +74,18 @@ func (d *delivery) write(next step) error {
 		d.response.JSON(statusOf(next.failure, d.session.Revision()), next.message)
 		return errDelivered
 	}
+	if next.message == nil && next.retry == nil {
+		_ = d.response.Open() // unprimed, since there is nothing to come back for
+		return errDelivered
+	}
 	if err := d.open(); err != nil {
 		return err
 	}
-	switch {
-	case next.retry != nil:
-		return errors.Join(d.response.Event(sse.Event{ID: d.from.lastID(), Retry: *next.retry, HasRetry: true}), errDelivered)
-	case next.message == nil:
+	if next.retry != nil {
+		_ = d.response.Event(sse.Event{ID: d.from.markID(), Retry: *next.retry, HasRetry: true}) // the last write either way
 		return errDelivered
 	}
-	if err := d.response.Event(sse.Event{ID: d.from.nextID(), Data: next.message}); err != nil {
+	if err := d.response.Event(sse.Event{ID: d.from.stream.eventID(d.from.position + 1), Data: next.message}); err != nil {
 		return err
 	}
 	d.from.advance()

@@ -3,6 +3,7 @@ package streamable
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"time"
@@ -15,68 +16,70 @@ import (
 )
 
 var (
-	errGone      = errors.New("the client's connection has ended")
+	errGone      = fmt.Errorf("%w: the client's connection has ended", context.Canceled)
 	errNoStreams = errors.New("the client does not accept " + httpserve.EventStream)
 )
 
 // An exchange is one request outside any session, and the route to its response.
 type exchange struct {
 	*post
-	mode   host.Mode
-	cancel context.CancelCauseFunc
-	done   chan struct{} // closed once nothing more may be written
+	mode      host.Mode
+	keepAlive time.Duration
+	cancel    context.CancelCauseFunc // nil unless the body has a request
 
 	mu       sync.Mutex
 	response httpserve.Response
-	ended    bool
+	pulse    *time.Timer   // runs once the response is a stream
+	done     chan struct{} // made by whoever waits for the end
+	ended    bool          // nothing more may be written
 }
 
-func (h *Handler) exchange(p *post, mode host.Mode) {
-	if p.Single.Method == protocol.SubscriptionsListen.Name() && !httpserve.Accepts(p.r, httpserve.EventStream) {
-		httpserve.Refuse(p.w, http.StatusNotAcceptable, "a listen stream needs Accept to list "+httpserve.EventStream)
+func (h *Handler) newExchange(p *post, mode host.Mode) *exchange {
+	return &exchange{post: p, mode: mode, keepAlive: h.keepAlive, response: httpserve.NewResponse(p.w, h.stallTimeout)}
+}
+
+func (h *Handler) exchange(p *post, mode host.Mode, shutdown <-chan struct{}) {
+	if p.Single.Method != protocol.SubscriptionsListen.Name() {
+		shutdown = nil // calls end by themselves
+	} else if !httpserve.AdmitStream(p.w, p.r) {
 		return
 	}
-	e := &exchange{post: p, mode: mode, done: make(chan struct{}), response: httpserve.NewResponse(p.w, h.stallTimeout)}
+	e := h.newExchange(p, mode)
 	if p.hasRequest() {
 		p.Context, e.cancel = context.WithCancelCause(p.Context)
-		defer e.cancel(errGone)
 	}
 	s := h.server.Open(p.Context, e, mode)
+	defer h.untrack(s)
+	defer s.Close()
+	defer e.end()
 	if !h.track(s, s.Close) {
 		unavailable(p.w, shuttingDown)
 		return
 	}
-	defer h.untrack(s)
-	defer s.Close()
-	shutdown := h.shutdowns.Of(p.r)
 	s.Receive(p.Input, e)
-	select {
-	case <-e.done:
-	default:
-		e.hold(h.keepAlive, shutdown, s)
-	}
-}
-
-// hold keeps the response open for a listen stream or a batch.
-func (e *exchange) hold(keepAlive time.Duration, shutdown <-chan struct{}, s host.Session) {
-	defer e.write(func() error { return errGone })
-	ticks := time.Tick(keepAlive)
-	for {
+	if done := e.unfinished(); done != nil { // a listen stream or a batch
 		select {
-		case <-e.done:
-			return
-		case <-e.r.Context().Done():
-			return
+		case <-done:
+		case <-p.r.Context().Done():
 		case <-shutdown:
 			s.Close()
-			return
-		case <-ticks:
-			_ = e.write(e.response.KeepAlive) // a failure ends the exchange
 		}
 	}
 }
 
-// write uses the response unless it has ended, and ends it on any error.
+// unfinished returns a channel that the end closes, or nil after it.
+func (e *exchange) unfinished() (done <-chan struct{}) {
+	_ = e.write(func() error {
+		e.done = make(chan struct{})
+		done = e.done
+		return nil
+	})
+	return done
+}
+
+func (e *exchange) end() { _ = e.write(func() error { return errGone }) }
+
+// write uses the response unless it has ended. Any error ends it, and the request.
 func (e *exchange) write(use func() error) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -84,9 +87,18 @@ func (e *exchange) write(use func() error) error {
 		return errGone
 	}
 	err := use()
-	if err != nil {
-		e.response.End()
-		e.ended = true
+	if err == nil {
+		return nil
+	}
+	e.ended = true
+	e.response.End()
+	if e.pulse != nil {
+		e.pulse.Stop()
+	}
+	if e.cancel != nil {
+		e.cancel(errGone)
+	}
+	if e.done != nil {
 		close(e.done)
 	}
 	return err
@@ -96,11 +108,19 @@ func (e *exchange) Send(_ context.Context, message []byte) error {
 	if !e.hasRequest() || !httpserve.Accepts(e.r, httpserve.EventStream) {
 		return unstreamable(message)
 	}
-	err := e.write(func() error { return e.response.Event(sse.Event{Data: message}) })
-	if err != nil {
-		e.cancel(errGone)
-	}
-	return err
+	return e.write(func() error {
+		if e.pulse == nil && e.keepAlive > 0 {
+			e.pulse = time.AfterFunc(e.keepAlive, e.beat)
+		}
+		return e.response.Event(sse.Event{Data: message})
+	})
+}
+
+func (e *exchange) beat() {
+	_ = e.write(func() error { // a failure ends the exchange
+		defer e.pulse.Reset(e.keepAlive)
+		return e.response.KeepAlive()
+	})
 }
 
 // unstreamable lets a client that takes no stream do without notifications.

@@ -30,7 +30,8 @@ func WithAllowedHosts(hosts ...string) HandlerOption {
 
 // WithAllowedOrigins lets the pages of these origins, such as
 // "https://app.example.com", call the server, and answers CORS for them. By
-// default only the server's own pages may. "*" allows every page on the web.
+// default only the server's own pages may, and on loopback other loopback pages.
+// "*" allows every page on the web.
 func WithAllowedOrigins(origins ...string) HandlerOption {
 	return func(c *handlerConfig) { c.guard.Origins = append(c.guard.Origins, origins...) }
 }
@@ -44,7 +45,7 @@ func WithoutSessions() HandlerOption { return func(c *handlerConfig) { c.statele
 func WithMaxBodySize(bytes int) HandlerOption { return func(c *handlerConfig) { c.maxBody = bytes } }
 
 // WithStallTimeout sets how long a client may stop reading a response or sending a
-// body before its connection is dropped. The default is 30 seconds.
+// body before its connection is dropped. The default is 30 seconds, and 0 is for ever.
 func WithStallTimeout(timeout time.Duration) HandlerOption {
 	return func(c *handlerConfig) { c.stallTimeout = timeout }
 }
@@ -62,7 +63,7 @@ func WithMaxSessions(sessions int) HandlerOption {
 }
 
 // WithIdleTimeout sets how long a session lasts without an open request or stream.
-// The default is 30 minutes.
+// The default is 30 minutes, and 0 is for ever.
 func WithIdleTimeout(timeout time.Duration) HandlerOption {
 	return func(c *handlerConfig) { c.idleTimeout = timeout }
 }

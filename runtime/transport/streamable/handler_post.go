@@ -2,7 +2,6 @@ package streamable
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -25,7 +24,7 @@ type post struct {
 	inHeader, inBody protocol.Revision
 }
 
-func (h *Handler) post(w http.ResponseWriter, r *http.Request) {
+func (h *Handler) post(w http.ResponseWriter, r *http.Request, shutdown <-chan struct{}) {
 	if !httpserve.Accepts(r, httpserve.JSON) {
 		httpserve.Refuse(w, http.StatusNotAcceptable, "Accept must list "+httpserve.JSON+" and "+httpserve.EventStream)
 		return
@@ -41,20 +40,21 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request) {
 		h.postInSession(p)
 		return
 	}
-	named, _ := rawjson.String(rawjson.Get(p.Single.Params, "_meta", protocol.MetaProtocolVersion))
-	p.inBody = protocol.Revision(named)
+	p.inBody = revisionInMeta(p.Single)
 	opens := p.opensSession()
 	if failure := h.checkHeaders(p); failure != nil && !opens {
 		h.refuse(p, failure)
 		return
 	}
 	switch {
+	case p.Single.Kind == jsonrpc.Response:
+		httpserve.Refuse(w, http.StatusBadRequest, "outside a session, the server has asked nothing that this could answer")
 	case h.stateless || !opens && !p.revision().Traits().Handshake:
-		h.exchange(p, host.Stateless)
+		h.exchange(p, host.Stateless, shutdown)
 	case opens:
 		h.openSession(p)
 	case p.hasRequest():
-		h.exchange(p, host.Stray)
+		h.exchange(p, host.Stray, shutdown)
 	default:
 		httpserve.Refuse(w, http.StatusBadRequest, mirror.SessionHeader+" is missing; a session starts with initialize")
 	}
@@ -62,6 +62,11 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request) {
 
 func namedRevision(r *http.Request) protocol.Revision {
 	return protocol.Revision(r.Header.Get(mirror.VersionHeader))
+}
+
+func revisionInMeta(m jsonrpc.Message) protocol.Revision {
+	named, _ := rawjson.String(rawjson.Get(m.Params, "_meta", protocol.MetaProtocolVersion))
+	return protocol.Revision(named)
 }
 
 // usesSession reports whether a request names a session, in a revision that has any.
@@ -95,9 +100,8 @@ func (h *Handler) checkHeaders(p *post) *protocol.Error {
 	if m.Fault != nil {
 		return m.Fault
 	}
-	if p.inBody != "" && p.inBody != p.inHeader && (p.inHeader != "" || !p.inBody.Traits().Handshake) {
-		version := mirror.Field{Header: mirror.VersionHeader, Value: rawjson.Quote(string(p.inBody))}
-		return headerMismatch(cmp.Or(version.Check(p.r.Header[version.Header]), fmt.Errorf("%s must not be encoded", version.Header)))
+	if err := p.checkVersion(); err != nil {
+		return headerMismatch(err)
 	}
 	if !h.server.Serves(revision) {
 		return h.server.Unsupported(revision)
@@ -105,19 +109,8 @@ func (h *Handler) checkHeaders(p *post) *protocol.Error {
 	if !revision.Traits().MirroredHeaders || p.Batch != nil || m.Kind != jsonrpc.Request {
 		return nil
 	}
-	var params []mirror.Param
-	if m.Method == protocol.ToolsCall.Name() {
-		tool, _ := rawjson.String(rawjson.Get(m.Params, "name"))
-		params = h.server.MirroredParams(tool)
-	}
-	method := mirror.Field{Header: mirror.MethodHeader, Value: rawjson.Quote(m.Method)}
-	if err := method.Check(p.r.Header[method.Header]); err != nil {
+	if err := h.checkMirrored(p); err != nil {
 		return headerMismatch(err)
-	}
-	for _, field := range mirror.Fields(payload.Row(revision, m.Method), m.Params, params) {
-		if err := field.Check(p.r.Header.Values(field.Header)); err != nil {
-			return headerMismatch(err)
-		}
 	}
 	if m.Method == protocol.Initialize.Name() {
 		return jsonrpc.MethodNotFound(m.Method)
@@ -125,9 +118,43 @@ func (h *Handler) checkHeaders(p *post) *protocol.Error {
 	return nil
 }
 
+// checkVersion looks at a batch's members too, or they could choose a revision
+// whose headers nobody has checked.
+func (p *post) checkVersion() error {
+	check := func(named protocol.Revision) error {
+		if named == "" || p.inHeader == "" && named.Traits().Handshake {
+			return nil
+		}
+		return mirror.CheckLiteral(mirror.VersionHeader, p.r.Header[mirror.VersionHeader], string(named))
+	}
+	err := check(p.inBody)
+	for _, m := range p.Batch {
+		err = cmp.Or(err, check(revisionInMeta(m)))
+	}
+	return err
+}
+
+func (h *Handler) checkMirrored(p *post) error {
+	m := p.Single
+	if err := mirror.CheckLiteral(mirror.MethodHeader, p.r.Header[mirror.MethodHeader], m.Method); err != nil {
+		return err
+	}
+	var params []mirror.Param
+	if m.Method == protocol.ToolsCall.Name() {
+		tool, _ := rawjson.String(rawjson.Get(m.Params, "name"))
+		params = h.server.MirroredParams(tool)
+	}
+	for _, field := range mirror.Fields(payload.Row(p.revision(), m.Method), m.Params, params) {
+		if err := field.Check(p.r.Header.Values(field.Header)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (h *Handler) refuse(p *post, failure *protocol.Error) {
 	response := httpserve.NewResponse(p.w, h.stallTimeout)
-	response.JSON(statusOf(failure, p.revision()), jsonrpc.AppendError(nil, p.inHeader, p.Single.ID, failure))
+	response.JSON(statusOf(failure, p.revision()), jsonrpc.AppendError(nil, p.revision(), p.Single.ID, failure))
 }
 
 // statusOf returns the HTTP status of a reply. Clients from before the headers were

@@ -2,7 +2,6 @@ package streamable
 
 import (
 	"container/list"
-	"fmt"
 	"sync"
 )
 
@@ -70,19 +69,20 @@ func (set *streamSet) open() *stream {
 	return st
 }
 
-// resume returns a reader of what follows an event, or nil if that is not all there.
+// resume returns a reader of what follows an event, or nil if that is not all
+// there. It does so too if nothing ever will follow, or a client would poll for ever.
 func (set *streamSet) resume(eventID string) *reader {
-	var number, position int
-	if _, err := fmt.Sscanf(eventID, eventIDFormat, &number, &position); err != nil {
+	number, position, ok := parseEventID(eventID)
+	if !ok {
 		return nil
 	}
 	set.buffer.mu.Lock()
 	defer set.buffer.mu.Unlock()
 	st := set.streams[number]
-	if st == nil || !st.exposed || position < st.first || position > st.end() {
+	if st == nil || !st.exposed || position < st.first || position > st.end() || st.finished && position == st.end() {
 		return nil
 	}
-	return st.attachLocked(position)
+	return st.attach(position)
 }
 
 func (set *streamSet) stopWaiting() {
@@ -105,10 +105,4 @@ func (set *streamSet) close() {
 		st.signal()
 	}
 	set.closed, set.streams = true, nil
-}
-
-func (set *streamSet) isClosed() bool {
-	set.buffer.mu.Lock()
-	defer set.buffer.mu.Unlock()
-	return set.closed
 }

@@ -24,6 +24,7 @@ type session struct {
 	mu     sync.Mutex
 	visits int // the HTTP requests that are open
 	expiry *time.Timer
+	over   bool // it takes no more visits
 }
 
 func (h *Handler) openSession(p *post) {
@@ -57,34 +58,58 @@ func (h *Handler) openSession(p *post) {
 // or answers the request.
 func (h *Handler) visit(w http.ResponseWriter, r *http.Request) *session {
 	if named := namedRevision(r); named != "" && !h.server.Serves(named) {
-		h.refuse(&post{w: w, inHeader: named}, h.server.Unsupported(named))
+		h.refuse(&post{w: w, inBody: named}, h.server.Unsupported(named))
 		return nil
 	}
 	h.mu.Lock()
 	s := h.sessions[r.Header.Get(mirror.SessionHeader)]
 	h.mu.Unlock()
 	// To another principal, a session looks like none.
-	if s == nil || s.identity != h.server.Identity(r.Context()) {
+	if s == nil || s.identity != h.server.Identity(r.Context()) || !s.enter() {
 		httpserve.Refuse(w, http.StatusNotFound, "the session is unknown or has ended; start a new one with initialize")
 		return nil
 	}
+	return s
+}
+
+func (s *session) enter() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.visits++; s.expiry != nil {
 		s.expiry.Stop()
 	}
-	return s
+	return !s.over
 }
 
 func (s *session) leave() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.visits--; s.visits == 0 && !s.streams.isClosed() {
-		s.expiry = time.AfterFunc(s.handler.idleTimeout, s.end)
+	switch s.visits--; {
+	case s.visits > 0 || s.over || s.handler.idleTimeout <= 0:
+	case s.expiry == nil:
+		s.expiry = time.AfterFunc(s.handler.idleTimeout, s.expire)
+	default:
+		s.expiry.Reset(s.handler.idleTimeout)
+	}
+}
+
+// expire spares a session that was entered just as its timer fired.
+func (s *session) expire() {
+	s.mu.Lock()
+	idle := s.visits == 0
+	s.over = s.over || idle
+	s.mu.Unlock()
+	if idle {
+		s.end()
 	}
 }
 
 func (s *session) forget() {
+	s.mu.Lock()
+	if s.over = true; s.expiry != nil {
+		s.expiry.Stop()
+	}
+	s.mu.Unlock()
 	s.handler.mu.Lock()
 	defer s.handler.mu.Unlock()
 	delete(s.handler.sessions, s.id)
@@ -97,11 +122,6 @@ func (s *session) end() {
 	s.Close()
 	s.streams.close()
 	s.handler.untrack(s.Session)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.expiry != nil {
-		s.expiry.Stop()
-	}
 }
 
 func (h *Handler) postInSession(p *post) {
@@ -116,12 +136,12 @@ func (s *session) serve(p *post) {
 	p.Context = context.WithoutCancel(p.Context)
 	if !p.hasRequest() {
 		// Only a batch that the revision does not allow is answered.
-		s.Receive(p.Input, &exchange{post: p, done: make(chan struct{}), response: httpserve.NewResponse(p.w, s.handler.stallTimeout)})
+		s.Receive(p.Input, s.handler.newExchange(p, host.Lasting))
 		return
 	}
 	st := s.streams.open()
 	st.plain = !httpserve.Accepts(p.r, httpserve.EventStream)
-	d := s.newDelivery(p.w, p.r, st.attach(0))
+	d := s.newDelivery(p.w, p.r, st.attachToUnsent())
 	if d.primes {
 		p.Context = context.WithValue(p.Context, streamKey{}, st)
 	}
@@ -129,9 +149,8 @@ func (s *session) serve(p *post) {
 	d.run(nil)
 }
 
-func (h *Handler) get(w http.ResponseWriter, r *http.Request) {
-	if !httpserve.Accepts(r, httpserve.EventStream) {
-		httpserve.Refuse(w, http.StatusNotAcceptable, "Accept must list "+httpserve.EventStream)
+func (h *Handler) get(w http.ResponseWriter, r *http.Request, shutdown <-chan struct{}) {
+	if !httpserve.AdmitStream(w, r) {
 		return
 	}
 	s := h.visit(w, r)
@@ -143,12 +162,11 @@ func (h *Handler) get(w http.ResponseWriter, r *http.Request) {
 	if last := r.Header.Get(mirror.LastEventHeader); last == "" {
 		from = s.general.attachToUnsent()
 	} else if from = s.streams.resume(last); from == nil {
-		httpserve.Refuse(w, http.StatusGone, "the events after this Last-Event-ID are unknown or no longer kept")
+		httpserve.Refuse(w, http.StatusGone, "the stream of this Last-Event-ID is unknown, has ended, or is no longer kept")
 		return
 	}
-	var shutdown <-chan struct{}
-	if from.stream == s.general {
-		shutdown = h.shutdowns.Of(r)
+	if from.stream != s.general {
+		shutdown = nil // it ends with its call
 	}
 	d := s.newDelivery(w, r, from)
 	if d.open() == nil {

@@ -5,7 +5,7 @@ import (
 	"container/list"
 	"context"
 	"errors"
-	"fmt"
+	"sync"
 	"time"
 
 	"github.com/mcpmill/mcpmill/protocol"
@@ -14,7 +14,10 @@ import (
 // maxUnsent is how far a stream may run ahead of its client before its sender waits.
 const maxUnsent = 256 << 10
 
-var errSessionEnded = errors.New("the session has ended")
+var (
+	errSessionEnded = errors.New("the session has ended")
+	errNotListening = errors.New("the client has not opened its GET stream, and too much waits for it")
+)
 
 // A stream is the messages of one request, or a session's general ones, numbered
 // from 0. It outlives the HTTP responses that carry it. The replay buffer's lock
@@ -30,6 +33,7 @@ type stream struct {
 	unsent int // the bytes from there on
 
 	reader   *reader
+	marks    int  // how many events without a message it has had
 	exposed  bool // the client may know an event id, and so may resume
 	finished bool
 	replied  bool // the last event is the reply
@@ -44,9 +48,9 @@ type event struct {
 
 func (st *stream) end() int { return st.first + len(st.events) }
 
-func (st *stream) lock() (unlock func()) {
+func (st *stream) lock() *sync.Mutex {
 	st.set.buffer.mu.Lock()
-	return st.set.buffer.mu.Unlock
+	return &st.set.buffer.mu
 }
 
 func (st *stream) signal() {
@@ -85,12 +89,14 @@ func (st *stream) Send(ctx context.Context, message []byte) error {
 }
 
 func (st *stream) offer(message []byte) (wait <-chan struct{}, err error) {
-	defer st.lock()()
+	defer st.lock().Unlock()
 	switch full := st.unsent >= maxUnsent; {
 	case st.set.closed || full && st.set.ending && st.reader == nil:
 		return nil, errSessionEnded
 	case st.abandoned():
 		return nil, unstreamable(message)
+	case full && st.reader == nil && !st.exposed: // a client need never open one
+		return nil, errNotListening
 	case full:
 		return st.nextChange(), nil
 	}
@@ -105,7 +111,7 @@ func (st *stream) append(message []byte) {
 
 func (st *stream) Reply(message []byte, failure *protocol.Error) {
 	message = bytes.Clone(message)
-	defer st.lock()()
+	defer st.lock().Unlock()
 	if message != nil && !st.abandoned() {
 		st.append(message)
 	}
@@ -123,93 +129,9 @@ func (st *stream) tidy() {
 
 // hangUp ends the current response after the events so far.
 func (st *stream) hangUp(retry time.Duration) {
-	defer st.lock()()
+	defer st.lock().Unlock()
 	if st.reader != nil {
 		st.reader.retry, st.reader.until = &retry, st.end()
 		st.signal()
 	}
-}
-
-// A reader is one HTTP response's place in a stream. A new one displaces the last,
-// whose connection may be dead without anyone knowing.
-type reader struct {
-	stream   *stream
-	position int
-	retry    *time.Duration // if set, hang up at until
-	until    int
-}
-
-func (st *stream) attach(position int) *reader {
-	defer st.lock()()
-	return st.attachLocked(position)
-}
-
-func (st *stream) attachToUnsent() *reader {
-	defer st.lock()()
-	return st.attachLocked(st.sent)
-}
-
-func (st *stream) attachLocked(position int) *reader {
-	st.reader = &reader{stream: st, position: position}
-	st.signal()
-	return st.reader
-}
-
-// A step is what a reader does next: wait, hang up with a retry time, write a
-// message, or with none of these stop.
-type step struct {
-	wait    <-chan struct{}
-	retry   *time.Duration
-	message []byte
-	last    bool // the message is the reply
-	failure *protocol.Error
-}
-
-func (r *reader) next() step {
-	st := r.stream
-	defer st.lock()()
-	switch {
-	case st.reader != r || r.position < st.first:
-		return step{}
-	case r.retry != nil && r.position >= r.until:
-		return step{retry: r.retry}
-	case r.position < st.end():
-		return step{message: st.events[r.position-st.first].message, last: st.replied && r.position == st.end()-1, failure: st.failure}
-	case st.finished || st.set.closed:
-		return step{}
-	}
-	return step{wait: st.nextChange()}
-}
-
-// An event's id is its stream and the position after it.
-const eventIDFormat = "%d-%d"
-
-func (r *reader) lastID() string { return fmt.Sprintf(eventIDFormat, r.stream.number, r.position) }
-func (r *reader) nextID() string { return fmt.Sprintf(eventIDFormat, r.stream.number, r.position+1) }
-
-func (r *reader) expose() {
-	defer r.stream.lock()()
-	r.stream.exposed = true
-}
-
-func (r *reader) advance() {
-	st := r.stream
-	defer st.lock()()
-	if r.position++; st.reader == r && !st.set.closed {
-		st.set.buffer.keep(st, r.position)
-		st.signal()
-	}
-}
-
-func (r *reader) detach() {
-	st := r.stream
-	defer st.lock()()
-	if st.reader != r {
-		return
-	}
-	if st.reader = nil; !st.exposed {
-		delete(st.set.streams, st.number)
-	}
-	st.signal()
-	st.tidy()
 }

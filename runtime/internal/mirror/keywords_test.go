@@ -1,0 +1,14 @@
+package mirror_test
+
+import (
+	"testing"
+
+	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+)
+
+func TestNamesAndDataAreNotAnnotations(t *testing.T) {
+	params, err := mirror.Params([]byte(`{"dependentRequired":{"x-mcp-header":["a"]},"default":{"x-mcp-header":"A"}}`))
+	if err != nil || params != nil {
+		t.Errorf("got %v, %v; want no params and no error", params, err)
+	}
+}

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"context"
 	"math"
 	"sync"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/internal/httplink"
 )
 
 // A Cache keeps lists and resources for as long as their ttlMs allows, or until
@@ -34,6 +36,7 @@ type cacheKey struct {
 	owner          cacheOwner
 	revision       protocol.Revision
 	method, params string
+	variant        string // stands for the call's own HTTP headers
 }
 
 type cacheEntry struct {
@@ -93,7 +96,7 @@ type cacheSlot struct {
 	refresh bool
 }
 
-func (s *session) cacheSlot(method string, params []byte, config *callConfig) *cacheSlot {
+func (s *session) cacheSlot(ctx context.Context, method string, params []byte, config *callConfig) *cacheSlot {
 	var topic event.Event
 	switch method {
 	case protocol.ToolsList.Name():
@@ -110,7 +113,7 @@ func (s *session) cacheSlot(method string, params []byte, config *callConfig) *c
 	if s.client.cache == nil || s.ctx.Err() != nil || rawjson.Get(params, inputResponsesKey) != nil || rawjson.Get(params, requestStateKey) != nil {
 		return nil
 	}
-	return &cacheSlot{cache: s.client.cache, topic: topic, key: cacheKey{s.cacheOwner, s.revision(), method, string(params)}, refresh: config.refresh}
+	return &cacheSlot{cache: s.client.cache, topic: topic, key: cacheKey{s.cacheOwner, s.revision(), method, string(params), httplink.Variant(ctx)}, refresh: config.refresh}
 }
 
 func (s *cacheSlot) publicKey() cacheKey {

@@ -66,7 +66,7 @@ func (s *session) call(ctx context.Context, method string, params []byte, config
 	if err != nil {
 		return nil, fmt.Errorf("params of %s: %w", method, err)
 	}
-	slot := s.cacheSlot(method, params, config)
+	slot := s.cacheSlot(ctx, method, params, config)
 	if result := slot.load(); result != nil {
 		return result, nil
 	}
@@ -78,7 +78,7 @@ func (s *session) call(ctx context.Context, method string, params []byte, config
 	for round := 0; ; round++ {
 		lastLog := s.lastLog.Load()
 		x := &exchange{session: s, dialect: s.dialect.Load(), timeout: s.client.timeoutFor(ctx, config.timeout), reporter: reporter}
-		result, err := x.request(ctx, method, params)
+		result, err := x.requestMirrored(ctx, method, params)
 		s.awaitLogs(ctx, lastLog)
 		if err != nil {
 			slot.failed(err)

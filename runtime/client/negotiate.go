@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/httplink"
 	"github.com/mcpmill/mcpmill/runtime/internal/payload"
 )
 
@@ -91,6 +92,9 @@ func (o *opening) findEra(ctx context.Context, current, old protocol.Revision) e
 	p := o.s.startProbe(ctx, current)
 	defer p.stop()
 	if p.wait(max(o.probeTimeout, probeGrace)) {
+		if httplink.IsUnavailable(p.err) {
+			return p.err
+		}
 		if p.isCurrent() {
 			return o.conclude(ctx, p.greeting)
 		}
@@ -104,7 +108,7 @@ func (o *opening) findEra(ctx context.Context, current, old protocol.Revision) e
 		return cancelled(ctx)
 	case p.arrivesLate() && p.err == nil && p.instead == nil:
 		return o.preferProbe(ctx, p.greeting, g)
-	case g.err != nil && !is[*protocol.Error](g.err):
+	case g.err != nil && !is[*protocol.Error](g.err) && !httplink.IsUnavailable(g.err):
 		return o.startOver(ctx, old, g.err) // the probe may have broken the server
 	}
 	return o.conclude(ctx, g)

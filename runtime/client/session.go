@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/httplink"
 	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
 	"github.com/mcpmill/mcpmill/runtime/transport"
 )
@@ -39,6 +40,9 @@ type session struct {
 	responder     responder
 	schemas       outputSchemas
 	cacheOwner    cacheOwner
+
+	link      *httplink.Link
+	relisting lock // held while listing the tools for their headers
 }
 
 // dial opens a connection on which nothing has been agreed yet.
@@ -51,7 +55,8 @@ func (c *Client) dial(ctx context.Context) (*session, error) {
 	if ctx.Err() != nil {
 		return nil, cancelled(ctx)
 	}
-	conn, err := c.transport.Connect(ctx)
+	link := new(httplink.Link)
+	conn, err := c.transport.Connect(httplink.Offer(ctx, link))
 	if err != nil {
 		return nil, &TransportError{Cause: err}
 	}
@@ -59,6 +64,7 @@ func (c *Client) dial(ctx context.Context) (*session, error) {
 		client: c, conn: conn, strayError: make(chan error, 1), strayText: make(chan struct{}, 1),
 		notifications: newMailbox(c.logger), responder: newResponder(c.logger),
 		subscribed: subscribedURIs{lock: newLock(), holders: map[string]int{}}, schemas: outputSchemas{lock: newLock()}, cacheOwner: new(byte),
+		link: link, relisting: newLock(),
 	}
 	s.ctx, s.end = context.WithCancelCause(c.ctx)
 	s.dialect.Store(provisional)

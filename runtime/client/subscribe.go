@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/mcpmill/mcpmill/protocol"
@@ -19,6 +20,13 @@ func (s *session) subscribe(ctx context.Context, sub *Subscription, filter proto
 	if s.ctx.Err() != nil {
 		return &TransportError{Cause: context.Cause(s.ctx)}
 	}
+	feed, offered, err := s.feed(ctx)
+	if err != nil {
+		return err
+	}
+	if !offered {
+		filter = protocol.SubscriptionFilter{}
+	}
 	id := s.client.nextID()
 	s.subscriptions.add(id, sub)
 	defer s.subscriptions.remove(id)
@@ -36,8 +44,8 @@ func (s *session) subscribe(ctx context.Context, sub *Subscription, filter proto
 	select {
 	case <-ctx.Done():
 		return cancelled(ctx)
-	case <-s.ctx.Done():
-		return &TransportError{Cause: context.Cause(s.ctx)}
+	case <-feed.Done(): // at the latest with the session
+		return &TransportError{Cause: cmp.Or(context.Cause(s.ctx), context.Cause(feed))}
 	}
 }
 

@@ -43,6 +43,9 @@ func (c *Client) CallListedTool(ctx context.Context, tool protocol.Tool, args an
 	if err := schema.usable(); err != nil {
 		return nil, err
 	}
+	if err := c.session.Load().learnTool(tool); err != nil {
+		return nil, err
+	}
 	result, err := c.CallTool(ctx, tool.Name, args, options...)
 	if err != nil || result.IsError || result.StructuredContent == nil {
 		return result, err

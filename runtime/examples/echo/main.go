@@ -1,5 +1,5 @@
-// Echo is a server for load tests, on standard input and output. It uses the
-// public API and its defaults, and nothing else.
+// Echo is a server for load tests, on standard input and output or over HTTP. It
+// uses the public API and its defaults, and nothing else.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -16,24 +17,34 @@ import (
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/server"
 	"github.com/mcpmill/mcpmill/runtime/transport/stdio"
+	"github.com/mcpmill/mcpmill/runtime/transport/streamable"
 )
 
 func main() {
 	extra := flag.Uint("tools", 0, "add this many tools, to lengthen the list")
+	address := flag.String("http", "", "serve /mcp at this address, such as 127.0.0.1:8080")
 	flag.Parse()
-	if err := run(*extra); err != nil {
+	if err := run(*extra, *address); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(extra uint) error {
+func run(extra uint, address string) error {
 	srv, err := newServer(extra)
 	if err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return stdio.Serve(ctx, srv)
+	if address == "" {
+		return stdio.Serve(ctx, srv)
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "http://%s/mcp\n", listener.Addr())
+	return streamable.NewHandler(srv).Serve(ctx, listener)
 }
 
 func newServer(extra uint) (*server.Server, error) {

@@ -1,0 +1,87 @@
+// Package httplink is what a client and its HTTP transport tell each other besides
+// messages. It travels in contexts, so it passes through a wrapped transport, and
+// it does not import net/http.
+package httplink
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+)
+
+// ErrNoFeed says that the server has no stream for what belongs to no request.
+var ErrNoFeed = errors.New("the server offers no stream of its own")
+
+// A Link belongs to one connection. The transport sets its fields while it connects.
+type Link struct {
+	// Mirrors says that the transport repeats arguments in headers.
+	Mirrors bool
+	// Feed, if set, waits until the server can send what belongs to no request. It
+	// returns a context that ends as soon as some of that may have been missed.
+	Feed func(context.Context) (context.Context, error)
+
+	params sync.Map // by tool
+}
+
+// Params returns the arguments of a tool that headers repeat.
+func (l *Link) Params(tool string) []mirror.Param {
+	stored, _ := l.params.Load(tool)
+	params, _ := stored.([]mirror.Param)
+	return params
+}
+
+// Learn takes a tool's input schema, which is checked JSON. An error makes the tool invalid.
+func (l *Link) Learn(tool string, inputSchema []byte) error {
+	params, err := mirror.Params(inputSchema)
+	if err != nil || len(params) == 0 {
+		l.params.Delete(tool)
+	} else {
+		l.params.Store(tool, params)
+	}
+	return err
+}
+
+type linkKey struct{}
+
+// Offer returns the context in which a client connects.
+func Offer(ctx context.Context, link *Link) context.Context {
+	return context.WithValue(ctx, linkKey{}, link)
+}
+
+// Of returns the link that a client offers, or else one that leads nowhere.
+func Of(ctx context.Context) *Link {
+	if link, ok := ctx.Value(linkKey{}).(*Link); ok {
+		return link
+	}
+	return new(Link)
+}
+
+type variantKey struct{}
+
+// WithVariant marks calls that carry something besides their params, so that they
+// share cached results only with calls of the same variant.
+func WithVariant(ctx context.Context, variant string) context.Context {
+	return context.WithValue(ctx, variantKey{}, variant)
+}
+
+// Variant is empty for a call that has none.
+func Variant(ctx context.Context) string {
+	variant, _ := ctx.Value(variantKey{}).(string)
+	return variant
+}
+
+type unavailableError struct{ error }
+
+func (e unavailableError) Unwrap() error { return e.error }
+
+// Unavailable marks a failure that is not about the message, and so says nothing
+// of the server's revisions.
+func Unavailable(err error) error { return unavailableError{err} }
+
+// IsUnavailable reports whether an error has that mark.
+func IsUnavailable(err error) bool {
+	_, ok := errors.AsType[unavailableError](err)
+	return ok
+}

@@ -1,0 +1,180 @@
+package httpsse
+
+import (
+	"context"
+	"crypto/rand"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcpmill/mcpmill/internal/sse"
+	"github.com/mcpmill/mcpmill/runtime/internal/host"
+	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+	"github.com/mcpmill/mcpmill/runtime/server"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+)
+
+const sessionParam = "sessionId"
+
+// A Handler serves both of the transport's endpoints at whatever path it is mounted
+// on: a GET opens a session, and its messages are posted to the same path with the
+// session's id in the query.
+//
+// The contexts of the server's handlers have the values of the POST's, and
+// [Header] gives them its headers.
+type Handler struct {
+	guard        httpserve.Guard
+	maxBody      int
+	stallTimeout time.Duration
+	keepAlive    time.Duration
+	maxSessions  int
+
+	server    host.Server
+	shutdowns httpserve.Shutdowns
+	closing   context.Context
+	shutDown  context.CancelFunc // called under mu
+
+	mu       sync.Mutex
+	sessions map[string]*session
+}
+
+type session struct {
+	host.Session
+	stream   *stream
+	identity string
+	closed   chan struct{}
+}
+
+// NewHandler returns the endpoints of a server.
+func NewHandler(srv *server.Server, options ...HandlerOption) *Handler {
+	h := &Handler{
+		maxBody: transport.DefaultMaxMessageSize, stallTimeout: 30 * time.Second, keepAlive: 15 * time.Second, maxSessions: 10_000,
+		server: host.Of(srv), sessions: map[string]*session{},
+	}
+	h.closing, h.shutDown = context.WithCancel(context.Background())
+	for _, option := range options {
+		option(h)
+	}
+	return h
+}
+
+// ServeHTTP implements [http.Handler].
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch id := r.URL.Query().Get(sessionParam); {
+	case !h.guard.Admit(w, r):
+	case r.Method == http.MethodGet:
+		h.get(w, r)
+	case r.Method == http.MethodPost && id != "":
+		h.post(w, r, id)
+	default: // which also tells a newer client to fall back
+		w.Header().Set("Allow", http.MethodGet)
+		httpserve.Refuse(w, http.StatusMethodNotAllowed, "this is an HTTP+SSE endpoint; a session starts with GET")
+	}
+}
+
+func (h *Handler) get(w http.ResponseWriter, r *http.Request) {
+	if !httpserve.Accepts(r, httpserve.EventStream) {
+		httpserve.Refuse(w, http.StatusNotAcceptable, "Accept must list "+httpserve.EventStream)
+		return
+	}
+	ctx, id := httpserve.WithHeader(r.Context(), r), rand.Text()
+	s := &session{stream: newStream(httpserve.NewResponse(w, h.stallTimeout)), identity: h.server.Identity(ctx), closed: make(chan struct{})}
+	s.Session = h.server.Open(ctx, s.stream, host.Lasting)
+	if refusal := h.add(id, s); refusal != "" {
+		s.Close()
+		w.Header().Set("Retry-After", "1")
+		httpserve.Refuse(w, http.StatusServiceUnavailable, refusal)
+		return
+	}
+	// A reference without a path stays right behind a proxy that changes paths.
+	query := r.URL.Query()
+	query.Set(sessionParam, id)
+	if s.stream.event(ctx, sse.Event{Type: endpointEvent, Data: []byte("?" + query.Encode())}) != nil || !h.hold(r, s.stream) {
+		s.stream.end()
+	}
+	s.Close()
+	s.stream.end()
+	h.remove(id, s)
+}
+
+// hold keeps a stream open, and reports whether its client is still there.
+func (h *Handler) hold(r *http.Request, st *stream) bool {
+	for shutdown, ticks := h.shutdowns.Of(r), time.Tick(h.keepAlive); ; {
+		select {
+		case <-ticks:
+			st.keepAlive(r.Context())
+		case <-st.ended:
+			return false
+		case <-r.Context().Done():
+			return false
+		case <-shutdown:
+			return true
+		case <-h.closing.Done():
+			return true
+		}
+	}
+}
+
+func (h *Handler) add(id string, s *session) (refusal string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case h.closing.Err() != nil:
+		return "the server is shutting down"
+	case len(h.sessions) >= h.maxSessions:
+		return "the server has too many sessions"
+	}
+	h.sessions[id] = s
+	return ""
+}
+
+func (h *Handler) remove(id string, s *session) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.sessions, id)
+	close(s.closed)
+}
+
+func (h *Handler) post(w http.ResponseWriter, r *http.Request, id string) {
+	h.mu.Lock()
+	s := h.sessions[id]
+	h.mu.Unlock()
+	// To another principal, a session looks like none.
+	if s == nil || s.stream.hasEnded() || s.identity != h.server.Identity(r.Context()) {
+		httpserve.Refuse(w, http.StatusNotFound, "the session is unknown or has ended; start a new one with GET")
+		return
+	}
+	body, ok := httpserve.ReadBody(w, r, h.maxBody, h.stallTimeout)
+	if !ok {
+		return
+	}
+	in := host.Input{Context: httpserve.WithHeader(context.WithoutCancel(r.Context()), r)}
+	in.Single, in.Batch = jsonrpc.Parse(body)
+	s.Receive(in, s.stream)
+	w.WriteHeader(http.StatusAccepted)
+}
+
+// Shutdown refuses new sessions and ends the open ones, whose running calls get
+// the server's grace period. It returns when that is done or ctx is.
+// [http.Server.Shutdown] does the same for the sessions of that server.
+func (h *Handler) Shutdown(ctx context.Context) error {
+	h.mu.Lock()
+	h.shutDown()
+	open := slices.Collect(maps.Values(h.sessions))
+	h.mu.Unlock()
+	for _, s := range open {
+		select {
+		case <-s.closed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// Header returns the headers of the HTTP request that brought a handler's message,
+// or nil if there is none. They must not be changed.
+func Header(ctx context.Context) http.Header { return httpserve.Header(ctx) }

@@ -1,0 +1,176 @@
+package streamable
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/httpcall"
+	"github.com/mcpmill/mcpmill/runtime/internal/httplink"
+	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+	"github.com/mcpmill/mcpmill/runtime/transport/httpsse"
+)
+
+// A ClientOption configures [URL].
+type ClientOption func(*httpcall.Config)
+
+// WithHTTPClient makes the requests with a client of your own. Leave its Timeout
+// at zero, as that would cut streams, and allow it as many idle connections as you
+// make calls at once.
+//
+// Whatever the client allows, a redirect is followed only within the endpoint's
+// origin and with the same method.
+func WithHTTPClient(client *http.Client) ClientOption {
+	return func(c *httpcall.Config) { c.Client = client }
+}
+
+// WithHeader adds a header to every request. The protocol's own headers win.
+func WithHeader(name, value string) ClientOption {
+	return func(c *httpcall.Config) { c.Header.Add(name, value) }
+}
+
+// WithMaxReplySize sets the size past which a server's message fails its call. The
+// default is 16 MiB.
+func WithMaxReplySize(bytes int) ClientOption {
+	return func(c *httpcall.Config) { c.MaxSize = bytes }
+}
+
+// ContextWithHeader returns a context whose calls carry headers, in place of any
+// of the same name from [WithHeader] or an outer context. Calls share cached
+// results only if these headers are equal.
+//
+// What the client sends of its own accord, such as a cancellation, has the headers
+// of the context that it connected with.
+func ContextWithHeader(ctx context.Context, header http.Header) context.Context {
+	return httpcall.ContextWithHeader(ctx, header)
+}
+
+// URL returns the transport to the server at an endpoint, whatever its revision. If
+// that turns out to have only the HTTP+SSE transport of 2024-11-05, it uses that.
+//
+// It resumes a broken stream where the server allows it, and never posts a message
+// again that the server may have acted on. A response that is no reply is reported
+// as a [*transport.StatusError].
+func URL(endpoint string, options ...ClientOption) transport.Transport {
+	return &dialer{httpcall.NewConfig(endpoint, options)}
+}
+
+type dialer struct{ config httpcall.Config }
+
+func (d *dialer) Connect(ctx context.Context) (transport.Conn, error) {
+	endpoint, err := d.config.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{Endpoint: endpoint, config: d.config, link: httplink.Of(ctx)}
+	c.session.Store(new(clientSession))
+	c.feed.conn = c
+	c.link.Mirrors, c.link.Feed = true, c.awaitFeed
+	return c, nil
+}
+
+// A conn is a client's connection, which is any number of HTTP requests.
+type conn struct {
+	*httpcall.Endpoint
+	config  httpcall.Config
+	link    *httplink.Link
+	session atomic.Pointer[clientSession]
+	feed    feed
+
+	mu      sync.Mutex // orders spawn and Close
+	running sync.WaitGroup
+	closing sync.Once
+}
+
+// A clientSession is what a handshake has settled so far.
+type clientSession struct {
+	id       string
+	revision protocol.Revision
+	// old carries everything, if the server has only HTTP+SSE.
+	old transport.Conn
+}
+
+// header returns the headers that place a request in the session.
+func (s *clientSession) header() http.Header {
+	header := http.Header{}
+	if s.id != "" {
+		header[mirror.SessionHeader] = []string{s.id}
+	}
+	if s.revision.Traits().VersionHeader {
+		header[mirror.VersionHeader] = []string{string(s.revision)}
+	}
+	return header
+}
+
+// spawn runs a task that Close waits for, and reports false if it is too late for that.
+func (c *conn) spawn(task func()) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	open := c.Context().Err() == nil
+	if open {
+		c.running.Go(task)
+	}
+	return open
+}
+
+// expire ends a connection whose session the server does not know.
+func (c *conn) expire(status transport.StatusError) error {
+	err := httpcall.Expired(status)
+	c.Fail(err)
+	return err
+}
+
+// fallBack moves the connection to HTTP+SSE.
+func (c *conn) fallBack(ctx context.Context) (transport.Conn, error) {
+	old, err := httpsse.URL(c.config.URL, func(config *httpcall.Config) { *config = c.config }).Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.session.Store(&clientSession{old: old})
+	if !c.spawn(func() { c.relay(old) }) {
+		return nil, errors.Join(context.Cause(c.Context()), old.Close())
+	}
+	return old, nil
+}
+
+func (c *conn) relay(old transport.Conn) {
+	defer old.Close()
+	defer context.AfterFunc(c.Context(), func() { _ = old.Close() })()
+	for {
+		message, err := old.Read()
+		if err != nil {
+			c.Fail(err)
+			return
+		}
+		c.Deliver(message.Data, nil)
+	}
+}
+
+// farewellTimeout is how long Close waits for the server to end the session.
+const farewellTimeout = 2 * time.Second
+
+// Close does not report a server that cannot or will not end the session, since
+// that expires by itself.
+func (c *conn) Close() error {
+	c.closing.Do(func() {
+		c.mu.Lock()
+		c.Fail(io.EOF)
+		c.mu.Unlock()
+		c.running.Wait()
+		if s := c.session.Load(); s.id != "" && !errors.Is(context.Cause(c.Context()), transport.ErrSessionExpired) {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(c.Context()), farewellTimeout)
+			defer cancel()
+			if resp, err := c.Send(ctx, http.MethodDelete, c.URL, s.header(), nil); err == nil {
+				resp.Body.Close()
+			}
+		}
+		c.Endpoint.Close()
+	})
+	return nil
+}

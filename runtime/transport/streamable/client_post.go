@@ -1,0 +1,186 @@
+package streamable
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/httpcall"
+	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+	"github.com/mcpmill/mcpmill/runtime/internal/payload"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+)
+
+// A posting is one message on its way to the server, and for a request the wait
+// for its reply.
+type posting struct {
+	conn    *conn
+	call    *httpcall.Call
+	message transport.Message
+	parsed  jsonrpc.Message
+	session clientSession
+}
+
+func (c *conn) Write(ctx context.Context, message transport.Message) error {
+	p := &posting{conn: c, message: message, session: *c.session.Load()}
+	if p.session.old != nil {
+		return p.session.old.Write(ctx, message)
+	}
+	var batch []jsonrpc.Message
+	switch p.parsed, batch = jsonrpc.Parse(message.Data); {
+	case slices.ContainsFunc(batch, func(m jsonrpc.Message) bool { return m.Kind == jsonrpc.Request }):
+		return fmt.Errorf("%w: a batch of requests", errors.ErrUnsupported)
+	case p.is(protocol.Initialize.Name()):
+		p.session = clientSession{}
+	case !message.Revision.Traits().MirroredHeaders:
+		p.session.revision = cmp.Or(message.Revision, p.session.revision)
+	case p.is(protocol.NotificationsCancelled.Name()):
+		return nil // closing the request's stream has said so
+	default:
+		p.session = clientSession{revision: message.Revision}
+	}
+	p.call = c.Start(ctx, false)
+	return p.call.End(p.send())
+}
+
+func (p *posting) is(method string) bool { return p.parsed.Method == method }
+
+func (p *posting) isRequest() bool { return p.parsed.Kind == jsonrpc.Request && !p.parsed.ID.IsZero() }
+
+func (p *posting) header() http.Header {
+	header, m := p.session.header(), p.parsed
+	header["Content-Type"] = []string{httpserve.JSON}
+	header["Accept"] = []string{httpserve.JSON + ", " + httpserve.EventStream}
+	if !p.session.revision.Traits().MirroredHeaders || m.Method == "" {
+		return header
+	}
+	header[mirror.MethodHeader] = []string{mirror.Encode(m.Method)}
+	var params []mirror.Param
+	if p.is(protocol.ToolsCall.Name()) {
+		tool, _ := rawjson.String(rawjson.Get(m.Params, "name"))
+		params = p.conn.link.Params(tool)
+	}
+	for _, field := range mirror.Fields(payload.Row(p.session.revision, m.Method), m.Params, params) {
+		if field.Value != nil {
+			header.Set(field.Header, field.Text())
+		}
+	}
+	return header
+}
+
+func (p *posting) send() error {
+	c := p.conn
+	resp, err := p.call.Post(c.URL, p.header(), p.message.Data)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if !httpcall.Succeeded(resp) {
+		return p.refused(c.Refusal(resp))
+	}
+	if p.is(protocol.Initialize.Name()) {
+		p.session.id = resp.Header.Get(mirror.SessionHeader)
+		c.session.Store(new(p.session))
+	}
+	c.feed.revive()
+	switch kind := httpcall.MediaType(resp); {
+	case !p.isRequest():
+		p.call.Drain(resp)
+		if p.is(protocol.NotificationsInitialized.Name()) {
+			c.session.Store(new(p.session))
+			c.feed.start(p.call.Context())
+		}
+		return nil
+	case kind == httpserve.JSON:
+		return p.readJSON(resp)
+	case kind == httpserve.EventStream:
+		return p.readStream(resp)
+	}
+	return fmt.Errorf("expected a reply as JSON or an event stream, but %w", c.Refusal(resp).Err())
+}
+
+// refused acts on a status other than 2xx.
+func (p *posting) refused(r *httpcall.Refusal) error {
+	status := r.Status.StatusCode
+	addressed := r.Failure != nil && r.ID == p.parsed.ID
+	switch {
+	case status == http.StatusNotFound && p.session.id != "":
+		return p.conn.expire(r.Status)
+	case p.is(protocol.Initialize.Name()) && !addressed && suggestsOldTransport(r):
+		old, err := p.conn.fallBack(p.call.Context())
+		if err != nil {
+			return fmt.Errorf("%w; and as an HTTP+SSE endpoint: %w", r.Err(), err)
+		}
+		return old.Write(p.call.Context(), p.message)
+	case r.Failure == nil || !p.isRequest():
+		return r.Err()
+	// As the probe's reply, a server's failure would pass for its not knowing the method.
+	case r.AboutMessage(), addressed && status >= http.StatusInternalServerError && !p.is(protocol.ServerDiscover.Name()):
+		p.fail(r.Failure)
+		return nil
+	}
+	return r.Err()
+}
+
+func suggestsOldTransport(r *httpcall.Refusal) bool {
+	statuses := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}
+	newerCodes := []protocol.ErrorCode{protocol.CodeUnsupportedProtocolVersion, protocol.CodeHeaderMismatch, protocol.CodeMissingCapability}
+	return slices.Contains(statuses, r.Status.StatusCode) && (r.Failure == nil || !slices.Contains(newerCodes, r.Failure.Code))
+}
+
+// fail makes an error the request's reply, whatever id it came with.
+func (p *posting) fail(failure *protocol.Error) {
+	p.conn.Deliver(jsonrpc.AppendError(nil, p.session.revision, p.parsed.ID, failure), nil)
+}
+
+// failTooLarge reports a message that was too large as if it had been the reply.
+func (p *posting) failTooLarge() {
+	p.conn.Deliver(nil, &transport.TooLargeError{Limit: p.conn.MaxSize, Head: jsonrpc.AppendResult(nil, p.parsed.ID, nil)})
+}
+
+func (p *posting) readJSON(resp *http.Response) error {
+	body, err := p.conn.ReadBody(resp)
+	if _, tooLarge := errors.AsType[*transport.TooLargeError](err); tooLarge {
+		p.failTooLarge()
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	reply, ok := p.asReply(body)
+	if !ok {
+		return fmt.Errorf("expected the reply to request %s, but %w", p.parsed.ID, httpcall.Describe(resp, body).Err())
+	}
+	p.conn.Deliver(reply, nil)
+	return nil
+}
+
+// asReply reports whether a message ends the request, well or badly, and returns
+// it in the form to deliver.
+func (p *posting) asReply(data []byte) ([]byte, bool) {
+	id := p.parsed.ID
+	// Most replies start as ours do, and then need not be parsed twice.
+	if usual := jsonrpc.AppendResult(make([]byte, 0, 64), id, nil); bytes.HasPrefix(data, usual[:len(usual)-1]) {
+		return data, true
+	}
+	m, batch := jsonrpc.Parse(data)
+	answers := func(m jsonrpc.Message) bool { return m.ID == id && m.Method == "" }
+	switch {
+	case m.Fault != nil && m.Fault.Code == protocol.CodeParseError:
+		m = jsonrpc.Sniff(data, data)
+		return data, m.Kind == jsonrpc.Response && answers(m)
+	case m.Kind == jsonrpc.Response && m.ID.IsZero() && m.Error != nil:
+		if failure, ok := errors.AsType[*protocol.Error](jsonrpc.DecodeError(m.Error)); ok {
+			return jsonrpc.AppendError(nil, p.session.revision, id, failure), true
+		}
+	}
+	return data, answers(m) || slices.ContainsFunc(batch, answers)
+}

@@ -1,0 +1,162 @@
+package streamable
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/mcpmill/mcpmill/internal/sse"
+	"github.com/mcpmill/mcpmill/runtime/internal/httpcall"
+	"github.com/mcpmill/mcpmill/runtime/internal/httplink"
+	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+)
+
+const (
+	// maxAttempts is how many requests in a row may fail to bring a stream further.
+	maxAttempts = 6
+	// firstPause doubles with each of them.
+	firstPause = 100 * time.Millisecond
+	// leastPause holds even if the server asks for less.
+	leastPause = 10 * time.Millisecond
+	// steady is how long a quiet stream must last to count as having worked.
+	steady = 5 * time.Second
+)
+
+var errStreamEnded = errors.New("the server ended the event stream")
+
+// A cursor is a client's place in a stream that may take many responses.
+type cursor struct {
+	conn    *conn
+	session *clientSession
+	lastID  string
+	retry   time.Duration // as the server asked, or 0
+	// attempts counts the requests since the stream last got further.
+	attempts int
+}
+
+// read hands a response's messages to take, nil for one that is too large. It
+// returns nil once take reports that it is done, and else why the response ended.
+func (at *cursor) read(body io.Reader, take func(message []byte) (done bool)) error {
+	start := time.Now()
+	for events := sse.NewReader(body, at.conn.MaxSize); ; {
+		event, err := events.Next()
+		tooLarge := errors.Is(err, sse.ErrTooLarge)
+		if err != nil && !tooLarge {
+			if time.Since(start) >= steady {
+				at.attempts = 0
+			}
+			if errors.Is(err, io.EOF) {
+				return errStreamEnded
+			}
+			return httplink.Unavailable(fmt.Errorf("the event stream was cut: %w", err))
+		}
+		at.note(event)
+		if event.Type == sse.DefaultType && (tooLarge || len(bytes.TrimSpace(event.Data)) > 0) && take(bytes.Clone(event.Data)) {
+			return nil
+		}
+	}
+}
+
+func (at *cursor) note(event sse.Event) {
+	if event.ID != "" && event.ID != at.lastID {
+		at.lastID, at.attempts = event.ID, 0
+	}
+	if event.HasRetry {
+		// A server that has its client poll may have nothing new for long.
+		if at.retry = max(event.Retry, leastPause); at.retry >= firstPause {
+			at.attempts = 0
+		}
+	}
+}
+
+// pause waits before the next attempt, and never for less than the server asked.
+func (at *cursor) pause(ctx context.Context) error {
+	duration := max(at.retry, firstPause<<at.attempts)
+	if at.attempts == 0 && at.retry > 0 {
+		duration = at.retry
+	}
+	at.attempts++
+	return httpcall.Sleep(ctx, duration)
+}
+
+// open asks for the stream from the cursor on.
+func (at *cursor) open(ctx context.Context) (*http.Response, error) {
+	header := at.session.header()
+	if at.lastID != "" {
+		header[mirror.LastEventHeader] = []string{at.lastID}
+	}
+	return at.conn.OpenStream(ctx, header)
+}
+
+// resume goes on with a stream that broke, until take is done or nothing helps.
+func (at *cursor) resume(ctx context.Context, broke error, take func([]byte) bool) error {
+	if at.lastID == "" {
+		return broke
+	}
+	err := broke
+	for at.attempts < maxAttempts && isPassing(err) {
+		if err = at.pause(ctx); err != nil {
+			return err
+		}
+		var resp *http.Response
+		if resp, err = at.open(ctx); err != nil {
+			continue
+		}
+		err = at.read(resp.Body, take)
+		resp.Body.Close()
+		if err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%w, and could not be resumed: %w", broke, at.checkSession(err))
+}
+
+// checkSession ends the connection if an error says that its session is gone.
+func (at *cursor) checkSession(err error) error {
+	if status, ok := errors.AsType[*transport.StatusError](err); ok && status.StatusCode == http.StatusNotFound && at.session.id != "" {
+		return at.conn.expire(*status)
+	}
+	return err
+}
+
+// isPassing reports whether a GET is worth another attempt. Status 409 is a server
+// that has not yet noticed the end of the last one.
+func isPassing(err error) bool {
+	status, ok := errors.AsType[*transport.StatusError](err)
+	return !ok || httpcall.IsPassing(status.StatusCode) || status.StatusCode == http.StatusConflict
+}
+
+// readStream delivers the messages of a request's stream up to its reply.
+func (p *posting) readStream(resp *http.Response) error {
+	at := &cursor{conn: p.conn, session: &p.session}
+	tooLarge := false
+	take := func(message []byte) bool {
+		if tooLarge = message == nil; tooLarge {
+			p.failTooLarge()
+			return true
+		}
+		message, last := p.asReply(message)
+		if last {
+			p.call.Detach()
+		}
+		p.conn.Deliver(message, nil)
+		return last
+	}
+	err := at.read(resp.Body, take)
+	if err == nil && !tooLarge {
+		p.call.Drain(resp)
+	}
+	if err != nil && !p.session.revision.Traits().MirroredHeaders {
+		resp.Body.Close()
+		err = at.resume(p.call.Context(), err, take)
+	}
+	if err != nil {
+		return fmt.Errorf("no reply came: %w", err)
+	}
+	return nil
+}

@@ -2,10 +2,13 @@ package protocol_test
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/sieve"
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/protocol/internal/oracle"
 )
@@ -49,6 +52,8 @@ func TestWrappedSchemaJudgesWrappedValuesAsBefore(t *testing.T) {
 		"inner base":         `{"type":"array","items":{"$id":"https://example.com/s","$ref":"#/$defs/n","$defs":{"n":{"type":"integer"}}}}`,
 		"dynamic reference":  `{"type":"array","items":{"$dynamicRef":"#/$defs/n"},"$defs":{"n":{"type":"integer"}}}`,
 		"reference as data":  `{"anyOf":[{"const":{"$ref":"#"}},{"enum":[[{"$ref":"#"}]]}]}`,
+		"wrapper's path":     `{"properties":{"result":{"type":"integer"},"a":{"$ref":"#/properties/result"}},"default":{"$ref":"#/properties/result"}}`,
+		"inner base's path":  `{"items":{"$id":"https://example.com/s","$ref":"#/properties/result","properties":{"result":{"type":"integer"}}}}`,
 		"keyword as a name":  `{"properties":{"const":{"$ref":"#/$defs/enum"},"$id":true},"$defs":{"enum":{"$ref":"#/$defs/n"},"n":{"type":"integer"}}}`,
 		"an earlier dialect": `{"$schema":"http://json-schema.org/draft-07/schema#","type":"array","items":[{"$ref":"#/definitions/n"}],"definitions":{"n":{"type":"integer"}}}`,
 	}
@@ -83,6 +88,7 @@ func TestWrappedSchemaJudgesWrappedValuesAsBefore(t *testing.T) {
 	}
 }
 
+// sievedOutputSchema also checks that unwrapping gives the schema back.
 func sievedOutputSchema(t *testing.T, revision protocol.Revision, schema string) *jsonschema.Schema {
 	t.Helper()
 	out, err := revision.SieveResult(nil, "tools/list", []byte(toolWithOutput(schema)))
@@ -92,6 +98,9 @@ func sievedOutputSchema(t *testing.T, revision protocol.Revision, schema string)
 	sieved, err := json.Marshal(oracle.At(oracle.List(oracle.MustDecode(t, out), "tools")[0], "outputSchema"))
 	if err != nil {
 		t.Fatal(err)
+	}
+	if tool := slices.Collect(rawjson.Elements(rawjson.Get(out, "tools")))[0]; sieve.IsWrapped(tool) {
+		assertSameJSON(t, sieve.UnwrapSchema(rawjson.Get(tool, "outputSchema")), schema)
 	}
 	compiled, err := jsonschema.CompileString("mem:///after", string(sieved))
 	if err != nil {

@@ -1,9 +1,9 @@
 package sieve
 
 import (
-	"slices"
 	"strings"
 
+	"github.com/mcpmill/mcpmill/internal/keywords"
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/internal/shape"
 )
@@ -76,24 +76,31 @@ func outputSchema(s *shape.Shape, tool, _ []byte) ([]byte, *Refusal) {
 		return tool, nil
 	}
 	wrapper := rawjson.Set([]byte(`{"type":"object"}`), "$schema", rawjson.Get(schema, "$schema"))
-	inner := relocate(rawjson.Set(schema, "$schema", nil))
+	inner := relocate(rawjson.Set(schema, "$schema", nil), "#", wrappedRoot)
 	wrapper = rawjson.Set(wrapper, "properties", rawjson.Set(nil, "result", inner))
 	return setWrapped(tool, key, rawjson.Set(wrapper, "required", []byte(`["result"]`))), nil
 }
 
-var (
-	// dataKeywords hold instances, in which "$ref" is an ordinary key.
-	dataKeywords = []string{"const", "default", "enum", "examples"}
-	// mapKeywords hold schemas under names that are not keywords.
-	mapKeywords = []string{"$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"}
-)
+// wrappedRoot is where a wrapped schema stands in its wrapper.
+const wrappedRoot = "#/properties/result"
 
-// relocate adjusts the local references of a schema that moves into the wrapper.
-func relocate(schema []byte) []byte {
+// UnwrapSchema returns the output schema that the sieve made a wrapper of, or
+// nil if this is no wrapper. Only the tool's mark tells a wrapper from a schema
+// that looks like one.
+func UnwrapSchema(wrapper []byte) []byte {
+	inner := rawjson.Get(wrapper, "properties", "result")
+	if !rawjson.IsObject(inner) {
+		return nil
+	}
+	return rawjson.Set(relocate(inner, wrappedRoot, "#"), "$schema", rawjson.Get(wrapper, "$schema"))
+}
+
+// relocate adjusts the local references of a schema that moves from one place to another.
+func relocate(schema []byte, from, to string) []byte {
 	if rawjson.IsArray(schema) {
 		var schemas [][]byte
 		for element := range rawjson.Elements(schema) {
-			schemas = append(schemas, relocate(element))
+			schemas = append(schemas, relocate(element, from, to))
 		}
 		return rawjson.Array(schemas...)
 	}
@@ -103,14 +110,14 @@ func relocate(schema []byte) []byte {
 	return mapMembers(schema, func(keyword string, value []byte) []byte {
 		ref, _ := rawjson.String(value)
 		switch {
-		case (keyword == "$ref" || keyword == "$dynamicRef") && (ref == "#" || strings.HasPrefix(ref, "#/")):
-			return rawjson.Quote("#/properties/result" + ref[1:])
-		case slices.Contains(dataKeywords, keyword):
+		case (keyword == "$ref" || keyword == "$dynamicRef") && (ref == from || strings.HasPrefix(ref, from+"/")):
+			return rawjson.Quote(to + ref[len(from):])
+		case keywords.HoldsData(keyword):
 			return value
-		case slices.Contains(mapKeywords, keyword):
-			return mapMembers(value, func(_ string, member []byte) []byte { return relocate(member) })
+		case keywords.HoldsNames(keyword):
+			return mapMembers(value, func(_ string, member []byte) []byte { return relocate(member, from, to) })
 		}
-		return relocate(value)
+		return relocate(value, from, to)
 	})
 }
 

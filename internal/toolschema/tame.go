@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/mcpmill/mcpmill/internal/gojson"
+	"github.com/mcpmill/mcpmill/internal/keywords"
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 )
 
@@ -102,22 +103,19 @@ func (t *tamed) schema(schema []byte, pointer string) {
 }
 
 func (t *tamed) keyword(keyword string, value []byte, pointer string) {
-	switch keyword {
-	case "const", "enum", "default", "examples":
+	switch {
+	case keywords.HoldsData(keyword):
 		t.text = append(t.text, value...)
-		return
-	case "properties", "patternProperties", "$defs", "definitions", "dependencies", "dependentSchemas", "dependentRequired":
-		if rawjson.IsObject(value) {
-			t.text = append(t.text, '{')
-			for name, schema := range rawjson.Members(value) {
-				t.text = rawjson.AppendKey(t.text, string(name))
-				t.value(schema, pointer+address(string(name)))
-			}
-			t.text = append(t.text, '}')
-			return
+	case keywords.HoldsNames(keyword) && rawjson.IsObject(value):
+		t.text = append(t.text, '{')
+		for name, schema := range rawjson.Members(value) {
+			t.text = rawjson.AppendKey(t.text, string(name))
+			t.value(schema, pointer+address(string(name)))
 		}
+		t.text = append(t.text, '}')
+	default:
+		t.value(value, pointer)
 	}
-	t.value(value, pointer)
 }
 
 // address returns a key as a step in the library's addresses of subschemas.

@@ -1,10 +1,10 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/sieve"
 	"github.com/mcpmill/mcpmill/protocol"
 )
 
@@ -50,15 +50,9 @@ func takeWrappedMark(meta *protocol.Meta) bool {
 
 // unwrapSchema undoes what the sieve does to a schema for anything but an object.
 func unwrapSchema(tool *protocol.Tool) {
-	inner := rawjson.Get(tool.OutputSchema, "properties", "result")
-	if !rawjson.IsObject(inner) || !takeWrappedMark(&tool.Meta) {
-		return
-	}
-	inner = rawjson.AppendCompact(nil, inner)
-	if id, _ := rawjson.String(rawjson.Get(inner, "$id")); id == "" || id[0] == '#' {
-		for _, keyword := range []string{`"$ref":"#`, `"$dynamicRef":"#`} {
-			inner = bytes.ReplaceAll(inner, []byte(keyword+"/properties/result"), []byte(keyword))
+	if takeWrappedMark(&tool.Meta) {
+		if inner := sieve.UnwrapSchema(tool.OutputSchema); inner != nil {
+			tool.OutputSchema = inner
 		}
 	}
-	tool.OutputSchema = rawjson.Set(inner, "$schema", rawjson.Get(tool.OutputSchema, "$schema"))
 }

@@ -1,13 +1,24 @@
 package protocol_test
 
-import "testing"
+import (
+	"bytes"
+	"testing"
+)
 
 func TestValidInputAllocatesNothing(t *testing.T) {
 	call, list := []byte(smallCall), toolList(100)
 	buffer := make([]byte, 0, 2*len(list))
+	escapedCall := bytes.ReplaceAll(call, []byte("/"), []byte(`\/`))
+	escapedResult := []byte(`{"result\u0054ype":"c\u006fmplete","cacheScope":"publi\u0063","ttlMs":0,"tools":[],"_meta":{"a\/\ud83d\ude00":1}}`)
 	operations := map[string]func() error{
-		"Validate":       func() error { return jul2026.Validate("CallToolRequest", call) },
-		"ValidateResult": func() error { return jul2026.ValidateResult("tools/list", list) },
+		"Validate":                     func() error { return jul2026.Validate("CallToolRequest", call) },
+		"ValidateResult":               func() error { return jul2026.ValidateResult("tools/list", list) },
+		"escaped slashes":              func() error { return jul2026.Validate("ClientRequest", escapedCall) },
+		"escaped keys, tags and enums": func() error { return jul2026.ValidateResult("tools/list", escapedResult) },
+		"SieveResult with escapes": func() error {
+			_, err := jul2026.SieveResult(buffer, "tools/list", escapedResult)
+			return err
+		},
 		"SieveResult": func() error {
 			_, err := jul2026.SieveResult(buffer, "tools/list", list)
 			return err

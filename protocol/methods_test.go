@@ -9,19 +9,17 @@ import (
 	"github.com/mcpmill/mcpmill/protocol/internal/oracle"
 )
 
-func TestRevisionsAndTheirMessageTraits(t *testing.T) {
+func TestRevisionsAndTheirTraits(t *testing.T) {
 	want := map[protocol.Revision]protocol.Traits{
 		"2024-11-05": {Handshake: true, NullErrorID: true, ResourceNotFound: -32002},
 		"2025-03-26": {Handshake: true, NullErrorID: true, ResourceNotFound: -32002, Batches: true},
-		"2025-06-18": {Handshake: true, NullErrorID: true, ResourceNotFound: -32002},
-		"2025-11-25": {Handshake: true, ResourceNotFound: -32002},
-		"2026-07-28": {ResourceNotFound: -32602},
+		"2025-06-18": {Handshake: true, NullErrorID: true, ResourceNotFound: -32002, VersionHeader: true},
+		"2025-11-25": {Handshake: true, VersionHeader: true, StreamPolling: true, ResourceNotFound: -32002},
+		"2026-07-28": {VersionHeader: true, MirroredHeaders: true, ResourceNotFound: -32602},
 	}
 	for name, traits := range want {
 		revision, err := protocol.ParseRevision(string(name))
-		all := revision.Traits()
-		got := protocol.Traits{Handshake: all.Handshake, Batches: all.Batches, NullErrorID: all.NullErrorID, ResourceNotFound: all.ResourceNotFound}
-		if err != nil || got != traits {
+		if got := revision.Traits(); err != nil || got != traits {
 			t.Errorf("%s: got %+v, %v; want %+v", name, got, err, traits)
 		}
 	}

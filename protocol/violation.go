@@ -72,9 +72,27 @@ func (r Revision) violation(p shape.Problem) Violation {
 	if p.Object == nil {
 		return Violation{Rule: RuleSchema, Pointer: p.Pointer, Message: p.Message}
 	}
-	v := r.undefined(RuleUndefinedKey, "key", p.Key, func(t *shape.Table) bool { return t.Defines(p.Object, p.Key) })
+	defines := func(t *shape.Table) bool { return t.Defines(p.Object, p.Key) }
+	v := r.undefined(RuleUndefinedKey, "key", p.Key, defines)
 	v.Pointer = p.Pointer
+	if p.Union == nil || revisionsWith(defines) != "" {
+		return *v
+	}
+	if owner := r.memberWith(p.Union, p.Key); owner != nil {
+		v.Message = fmt.Sprintf("key %s is not defined at %s in %s, which the value is taken for; it is in %s at %s",
+			rawjson.Excerpt(rawjson.Quote(p.Key)), r, p.Object.Name, owner.Name,
+			revisionsWith(func(t *shape.Table) bool { return t.Defines(owner, p.Key) }))
+	}
 	return *v
+}
+
+// memberWith finds a member of a union that has a key, at this revision if there is one.
+func (r Revision) memberWith(union *shape.Shape, key string) *shape.Shape {
+	member := r.table().MemberWith(union, key)
+	for i := len(revisions) - 1; member == nil && i >= 0; i-- {
+		member = revisions[i].table().MemberWith(union, key)
+	}
+	return member
 }
 
 // undefined says that the revision lacks something, and which revisions have it.

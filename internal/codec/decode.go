@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/internal/shape"
+	"github.com/mcpmill/mcpmill/internal/sieve"
 )
 
 // decode checks only that a value fits its Go type; validation is the walker's job.
@@ -147,19 +149,35 @@ func (p *plan) decodeField(c *rawjson.Cursor, v reflect.Value, i int) *shape.Pro
 	return nil
 }
 
+// decodeUnion never takes a member that would drop keys which another explains.
+// It takes that other if only defaults are missing, and else keeps the JSON.
 func (p *plan) decodeUnion(c *rawjson.Cursor, v reflect.Value) *shape.Problem {
-	if picked, doubtful := p.shape.Pick(*c, shape.Tolerant); !doubtful {
-		for _, member := range p.members {
-			if member.shape == picked {
-				value := reflect.New(member.typ).Elem()
-				problem := member.decode(c, value)
-				v.Set(value)
-				return problem
-			}
-		}
+	picked, doubtful := p.shape.Pick(*c, shape.Tolerant)
+	if picked == nil || doubtful {
+		return p.decodeUnknown(c.Value(), v)
 	}
+	rival := p.shape.Rival(*c, picked)
+	if rival == nil {
+		return p.decodeMember(picked, c, v)
+	}
+	value := c.Value()
+	if completed := sieve.Complete(rival, value); rival.Validate(completed, shape.Tolerant) == nil {
+		return p.decodeMember(rival, new(rawjson.NewCursor(completed)), v)
+	}
+	return p.decodeUnknown(value, v)
+}
+
+func (p *plan) decodeMember(s *shape.Shape, c *rawjson.Cursor, v reflect.Value) *shape.Problem {
+	member := p.members[slices.Index(p.shape.AnyOf, s)]
+	value := reflect.New(member.typ).Elem()
+	problem := member.decode(c, value)
+	v.Set(value)
+	return problem
+}
+
+func (p *plan) decodeUnknown(value []byte, v reflect.Value) *shape.Problem {
 	unknown := reflect.New(p.unknown.Elem())
-	unknown.Elem().Field(0).SetBytes(c.Value())
+	unknown.Elem().Field(0).SetBytes(value)
 	v.Set(unknown)
 	return nil
 }

@@ -56,6 +56,7 @@ const (
 type scanner struct {
 	data    []byte
 	keys    [][]byte // of the objects that are open
+	texts   []byte   // holds those of the keys that had escapes
 	verdict verdict
 }
 
@@ -68,9 +69,9 @@ func scan(data []byte) verdict {
 		s.verdict = max(s.verdict, malformed)
 	}
 	verdict := s.verdict
-	if cap(s.keys) <= 1024 {
+	if cap(s.keys) <= 1024 && cap(s.texts) <= 64<<10 {
 		clear(s.keys)
-		s.data, s.keys = nil, s.keys[:0]
+		s.data, s.keys, s.texts = nil, s.keys[:0], s.texts[:0]
 		scanners.Put(s)
 	}
 	return verdict
@@ -137,7 +138,7 @@ func (s *scanner) object(i, depth int) int {
 	if i = skipSpace(s.data, i+1); s.at(i) == '}' {
 		return i + 1
 	}
-	first := len(s.keys)
+	first, firstText := len(s.keys), len(s.texts)
 	for s.at(i) == '"' {
 		end, escaped := s.text(i)
 		if end < 0 {
@@ -145,7 +146,9 @@ func (s *scanner) object(i, depth int) int {
 		}
 		key := s.data[i+1 : end-1]
 		if escaped {
-			key = Unquote(s.data[i:end])
+			start := len(s.texts)
+			s.texts = appendUnescaped(s.texts, key)
+			key = s.texts[start:]
 		}
 		s.keys = append(s.keys, key)
 		if i = skipSpace(s.data, end); s.at(i) != ':' {
@@ -162,7 +165,7 @@ func (s *scanner) object(i, depth int) int {
 			return -1
 		}
 		clear(s.keys[first:])
-		s.keys = s.keys[:first]
+		s.keys, s.texts = s.keys[:first], s.texts[:firstText]
 		return i + 1
 	}
 	return -1

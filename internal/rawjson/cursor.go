@@ -45,15 +45,21 @@ func (c *Cursor) Next() bool {
 // NextKey moves to the next value of the object that was entered and returns
 // its unquoted key, or moves out of the object.
 func (c *Cursor) NextKey() (key []byte, ok bool) {
+	literal, ok := c.NextLiteral()
+	return literal.Text(), ok
+}
+
+// NextLiteral is [Cursor.NextKey] with the key as it is written.
+func (c *Cursor) NextLiteral() (key Literal, ok bool) {
 	if !c.Next() {
-		return nil, false
+		return key, false
 	}
 	end := skipPlain(c.data, c.pos+1)
 	if c.data[end] == '"' {
-		key, end = c.data[c.pos+1:end], end+1
+		key.Raw, end = c.data[c.pos+1:end], end+1
 	} else {
 		end = endOfString(c.data, c.pos)
-		key = Unquote(c.data[c.pos:end])
+		key = LiteralOf(c.data[c.pos:end])
 	}
 	c.pos = skipSpace(c.data, skipSpace(c.data, end)+1)
 	return key, true
@@ -66,8 +72,8 @@ func (c Cursor) Get(name string) []byte {
 		return nil
 	}
 	c.Enter()
-	for key, ok := c.NextKey(); ok; key, ok = c.NextKey() {
-		if value := c.Value(); string(key) == name {
+	for key, ok := c.NextLiteral(); ok; key, ok = c.NextLiteral() {
+		if value := c.Value(); string(key.Raw) == name && !key.Escaped || key.Escaped && key.Is(name) {
 			return value
 		}
 	}

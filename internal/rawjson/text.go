@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"math/bits"
-	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
 )
@@ -24,13 +23,7 @@ func isPlain(c byte) bool { return c >= ' ' && c < utf8.RuneSelf && c != '"' && 
 
 // Unquote returns the text of a JSON string. The result shares memory with
 // quoted unless there are escapes.
-func Unquote(quoted []byte) []byte {
-	text := quoted[1 : len(quoted)-1]
-	if bytes.IndexByte(text, '\\') < 0 {
-		return text
-	}
-	return unescape(text)
-}
+func Unquote(quoted []byte) []byte { return LiteralOf(quoted).Text() }
 
 // String returns the text of value, if it is a JSON string.
 func String(value []byte) (string, bool) {
@@ -45,23 +38,16 @@ func String(value []byte) (string, bool) {
 	return unsafe.String(unsafe.SliceData(fresh), len(fresh)), true
 }
 
-func unescape(text []byte) []byte {
-	out := make([]byte, 0, len(text))
+func unescape(text []byte) []byte { return appendUnescaped(make([]byte, 0, len(text)), text) }
+
+func appendUnescaped(out, text []byte) []byte {
 	for {
 		i := bytes.IndexByte(text, '\\')
 		if i < 0 {
 			return append(out, text...)
 		}
 		out, text = append(out, text[:i]...), text[i:]
-		if c := unescaped[text[1]]; c != 0 {
-			out, text = append(out, c), text[2:]
-			continue
-		}
-		size, _ := escapeAt(text)
-		r := hexEscape(text)
-		if size > 6 {
-			r = utf16.DecodeRune(r, hexEscape(text[6:]))
-		}
+		r, size := firstRune(text)
 		out, text = utf8.AppendRune(out, r), text[size:]
 	}
 }

@@ -112,6 +112,19 @@ func (s *Shape) Index(key []byte) int {
 	return -1
 }
 
+// Find is [Shape.Index] for a key as it is written.
+func (s *Shape) Find(key rawjson.Literal) int {
+	if !key.Escaped {
+		return s.Index(key.Raw)
+	}
+	for i := range s.Fields {
+		if key.Is(s.Fields[i].Name) {
+			return i
+		}
+	}
+	return -1
+}
+
 // Field returns the field of that name, or nil.
 func (s *Shape) Field(name string) *Field {
 	if i := s.Index([]byte(name)); i >= 0 {
@@ -126,8 +139,8 @@ func (s *Shape) Missing(seen uint64) uint64 { return s.required &^ seen }
 
 // Other returns the shape for a key that is not a field, or nil if the key is
 // undefined.
-func (s *Shape) Other(key []byte) *Shape {
-	if Contains(s.Foreign, key) {
+func (s *Shape) Other(key rawjson.Literal) *Shape {
+	if key.In(s.Foreign) {
 		return nil
 	}
 	return s.Values
@@ -146,21 +159,15 @@ func (s *Shape) IsFree() bool {
 func (s *Shape) AllowsScalar(value []byte) bool {
 	switch {
 	case s.Enum != nil:
-		return value[0] == '"' && Contains(s.Enum, rawjson.Unquote(value))
+		return value[0] == '"' && rawjson.LiteralOf(value).In(s.Enum)
 	case s.Const == "" || s.Const == string(value):
 		return true
 	case value[0] == '"' && s.Const[0] == '"':
-		return string(rawjson.Unquote(value)) == string(rawjson.Unquote([]byte(s.Const)))
+		text := s.Const[1 : len(s.Const)-1]
+		if strings.Contains(text, `\`) {
+			text, _ = rawjson.String([]byte(s.Const))
+		}
+		return rawjson.LiteralOf(value).Is(text)
 	}
 	return rawjson.IsNumber(value) && rawjson.IsNumber([]byte(s.Const)) && rawjson.CompareNumbers(value, []byte(s.Const)) == 0
-}
-
-// Contains reports whether key is among names.
-func Contains(names []string, key []byte) bool {
-	for _, name := range names {
-		if name == string(key) {
-			return true
-		}
-	}
-	return false
 }

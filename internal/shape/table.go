@@ -108,18 +108,31 @@ func (t *Table) Defines(object *Shape, key string) bool {
 	return false
 }
 
+// MemberWith returns the first member that has a field of that name in this
+// table's counterpart of a union, or nil.
+func (t *Table) MemberWith(union *Shape, key string) *Shape {
+	for _, counterpart := range t.byMerged[cmp.Or(union.Merged, union.Name)] {
+		for _, member := range counterpart.AnyOf {
+			if member.Field(key) != nil {
+				return member
+			}
+		}
+	}
+	return nil
+}
+
 // VariantOf tells which kind of result this is: a variant, or nil for the
 // ordinary one. It returns the result's tag if that names no kind.
 func (m *Method) VariantOf(result []byte) (variant *Variant, unknownTag []byte) {
-	var tag []byte
+	var tag rawjson.Literal
 	if value := rawjson.Get(result, m.ResultTag); len(value) > 0 && value[0] == '"' {
-		if tag = rawjson.Unquote(value); string(tag) != m.OrdinaryTag {
+		if tag = rawjson.LiteralOf(value); !tag.Is(m.OrdinaryTag) {
 			unknownTag = value
 		}
 	}
 	for i := range m.Variants {
 		variant := &m.Variants[i]
-		if variant.Tag != "" && variant.Tag == string(tag) ||
+		if variant.Tag != "" && tag.Is(variant.Tag) ||
 			variant.Key != "" && m.lacksOrdinaryFields(result) && !rawjson.IsAbsent(rawjson.Get(result, variant.Key)) {
 			return variant, nil
 		}
@@ -160,8 +173,8 @@ func (m *Method) lacksOrdinaryFields(result []byte) bool {
 		return false
 	}
 	c.Enter()
-	for key, ok := c.NextKey(); ok; key, ok = c.NextKey() {
-		if i := m.Result.Index(key); i >= 0 && m.Result.Fields[i].Required && m.Result.Fields[i].Default == "" {
+	for key, ok := c.NextLiteral(); ok; key, ok = c.NextLiteral() {
+		if i := m.Result.Find(key); i >= 0 && m.Result.Fields[i].Required && m.Result.Fields[i].Default == "" {
 			return false
 		}
 		c.Value()

@@ -64,6 +64,43 @@ func (s *Shape) Pick(c rawjson.Cursor, mode Mode) (member *Shape, doubtful bool)
 	return member, best.faults > 0
 }
 
+// Rival returns another member that has a place for all keys of the current
+// value that the picked one has, and for more, or nil. Such a member lost only
+// through a fault: in a loose union, a nearly empty member accepts anything.
+func (s *Shape) Rival(c rawjson.Cursor, picked *Shape) *Shape {
+	if c.Peek() != '{' {
+		return nil
+	}
+	tag, best := s.Tag(c), picked
+	if rawjson.IsAbsent(tag) {
+		tag = nil
+	}
+	for _, candidate := range s.AnyOf {
+		if candidate != picked && candidate.takesTag(s.discriminator, tag) && candidate.explainsMore(c, best) {
+			best = candidate
+		}
+	}
+	if best == picked {
+		return nil
+	}
+	return best
+}
+
+func (s *Shape) explainsMore(c rawjson.Cursor, other *Shape) (more bool) {
+	c.Enter()
+	for key, ok := c.NextLiteral(); ok; key, ok = c.NextLiteral() {
+		if rawjson.IsAbsent(c.Value()) {
+			continue
+		}
+		ours, theirs := s.Find(key) >= 0, other.Find(key) >= 0 || other.Other(key) != nil
+		if theirs && !ours {
+			return false
+		}
+		more = more || ours && !theirs
+	}
+	return more
+}
+
 func (s *Shape) takesTag(discriminator string, tag []byte) bool {
 	field := s.Field(discriminator)
 	switch {

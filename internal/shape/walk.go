@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/bits"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 )
@@ -30,6 +29,8 @@ type Problem struct {
 	// Key is the undefined key, and Object the shape that lacks it.
 	Key    string
 	Object *Shape
+	// Union is what Object was picked from, if anything.
+	Union *Shape
 }
 
 func (p *Problem) Error() string {
@@ -74,7 +75,7 @@ type walker struct {
 // problem turns them into a pointer.
 type step struct {
 	parent *step
-	key    []byte
+	key    rawjson.Literal
 	index  int // -1 in an object
 }
 
@@ -83,7 +84,7 @@ func (at *step) appendTo(pointer []byte) []byte {
 	case at == nil:
 		return pointer
 	case at.index < 0:
-		return append(at.parent.appendTo(pointer), rawjson.PointerToken(string(at.key))...)
+		return append(at.parent.appendTo(pointer), rawjson.PointerToken(string(at.key.Text()))...)
 	}
 	return strconv.AppendInt(append(at.parent.appendTo(pointer), '/'), int64(at.index), 10)
 }
@@ -112,7 +113,7 @@ func (w *walker) value(s *Shape, at *step) {
 	case s.IsFree():
 		w.Value()
 	case first == '{':
-		w.object(s, at)
+		w.object(s, nil, at)
 	case first == '[':
 		w.array(s, at)
 	default:
@@ -124,7 +125,11 @@ func (w *walker) value(s *Shape, at *step) {
 
 func (w *walker) union(s *Shape, at *step) {
 	if member, _ := s.Pick(w.Cursor, w.mode); member != nil {
-		w.value(member, at)
+		if member.Fields != nil && w.Peek() == '{' {
+			w.object(member, s, at)
+		} else {
+			w.value(member, at)
+		}
 		return
 	}
 	if w.fault() {
@@ -134,15 +139,15 @@ func (w *walker) union(s *Shape, at *step) {
 	w.Value()
 }
 
-func (w *walker) object(s *Shape, at *step) {
+func (w *walker) object(s, union *Shape, at *step) {
 	var seen uint64
 	here := step{parent: at, index: -1}
 	w.Enter()
-	for key, ok := w.NextKey(); ok; key, ok = w.NextKey() {
+	for key, ok := w.NextLiteral(); ok; key, ok = w.NextLiteral() {
 		here.key = key
-		i := s.Index(key)
+		i := s.Find(key)
 		if i < 0 {
-			w.otherKey(s, &here)
+			w.otherKey(s, union, &here)
 			continue
 		}
 		field := &s.Fields[i]
@@ -160,7 +165,7 @@ func (w *walker) object(s *Shape, at *step) {
 	}
 }
 
-func (w *walker) otherKey(s *Shape, at *step) {
+func (w *walker) otherKey(s, union *Shape, at *step) {
 	w.undeclared++
 	if values := s.Other(at.key); values != nil {
 		w.value(values, at)
@@ -168,7 +173,7 @@ func (w *walker) otherKey(s *Shape, at *step) {
 	}
 	w.Value()
 	if w.undefined++; w.report != nil {
-		w.describe(at, Problem{Key: string(at.key), Object: s})
+		w.describe(at, Problem{Key: string(at.key.Text()), Object: s, Union: union})
 	}
 }
 
@@ -188,7 +193,7 @@ func (s *Shape) AcceptsScalar(value []byte) bool {
 	case !s.AllowsScalar(value):
 		return false
 	case value[0] == '"':
-		return s.MinLength == nil && s.MaxLength == nil || within(utf8.RuneCount(rawjson.Unquote(value)), s.MinLength, s.MaxLength)
+		return s.MinLength == nil && s.MaxLength == nil || within(rawjson.LiteralOf(value).RuneCount(), s.MinLength, s.MaxLength)
 	case !rawjson.IsNumber(value):
 		return true
 	}

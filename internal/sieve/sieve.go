@@ -137,22 +137,22 @@ func (out *sifter) object(s *shape.Shape, c *rawjson.Cursor) *Refusal {
 	var seen uint64
 	out.dst = append(out.dst, '{')
 	c.Enter()
-	for key, ok := c.NextKey(); ok; key, ok = c.NextKey() {
+	for key, ok := c.NextLiteral(); ok; key, ok = c.NextLiteral() {
 		var member *shape.Shape
-		if i := s.Index(key); i < 0 {
+		if i := s.Find(key); i < 0 {
 			member = s.Other(key)
 		} else if c.Peek() != 'n' || s.Fields[i].Shape.Admits('n') {
 			member, seen = s.Fields[i].Shape, seen|1<<i
 		}
 		if member == nil {
-			if dropped := c.Value(); shape.Contains(s.Essential, key) && !isEmpty(dropped) {
-				return unfaithful("the revision has no %q here, and the rest would mislead without it", string(key)).under(string(key))
+			if dropped := c.Value(); key.In(s.Essential) && !isEmpty(dropped) {
+				return unfaithful("the revision has no %q here, and the rest would mislead without it", key.Text()).under(string(key.Text()))
 			}
 			continue
 		}
-		out.dst = append(rawjson.AppendQuoted(rawjson.AppendComma(out.dst), key), ':')
+		out.dst = append(append(append(rawjson.AppendComma(out.dst), '"'), key.Raw...), '"', ':')
 		if refusal := out.value(member, c); refusal != nil {
-			return refusal.under(string(key))
+			return refusal.under(string(key.Text()))
 		}
 	}
 	for missing := s.Missing(seen); missing != 0; missing &= missing - 1 {

@@ -59,7 +59,7 @@ var exceptions = map[string]struct {
 		[]string{"/id"}, "because a request that travels inside a result defines no id",
 	},
 	"2026-07-28/ReadResourceResultResponse/read-resource-result-response.json": {
-		[]string{"/result/contents"}, "because it lacks the required cache hints, and so is valid only as an InputRequiredResult",
+		[]string{"/result/cacheScope", "/result/ttlMs"}, "because it lacks the required cache hints, and gains their defaults",
 	},
 }
 

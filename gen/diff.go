@@ -10,7 +10,9 @@ import (
 
 	"github.com/mcpmill/mcpmill/gen/internal/diff"
 	"github.com/mcpmill/mcpmill/gen/internal/model"
+	"github.com/mcpmill/mcpmill/gen/internal/overlay"
 	"github.com/mcpmill/mcpmill/gen/internal/reader"
+	"github.com/mcpmill/mcpmill/gen/internal/resolve"
 	"github.com/mcpmill/mcpmill/schema"
 )
 
@@ -36,7 +38,7 @@ type Change struct {
 
 // Diff lists what changes from one schema to another, methods first. Each
 // argument is a revision that this module knows, such as "2025-06-18", or else
-// the path of a schema file. It needs no checkout.
+// the path of a schema file. Known errata are corrected first. It needs no checkout.
 func Diff(from, to string) ([]Change, error) {
 	before, err := openSchema(from)
 	if err != nil {
@@ -46,12 +48,30 @@ func Diff(from, to string) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := correctErrata(before, after); err != nil {
+		return nil, err
+	}
 	found, err := diff.Compare(before, after)
 	var changes []Change
 	for _, change := range found {
 		changes = append(changes, Change(change))
 	}
 	return changes, err
+}
+
+func correctErrata(schemas ...*model.Schema) error {
+	dir, err := fs.Sub(schema.Overlay(), "overlay")
+	if err != nil {
+		return err
+	}
+	o, err := overlay.Load(dir)
+	if err != nil {
+		return err
+	}
+	for _, s := range schemas {
+		resolve.CorrectErrata(s, o)
+	}
+	return nil
 }
 
 func openSchema(name string) (*model.Schema, error) {

@@ -160,8 +160,13 @@ func TestDiffOfKnownRevisionsNeedsNoCheckout(t *testing.T) {
 	}
 	// This revision moved all params into definitions and the envelope into the messages.
 	for _, line := range diffLines(t, "2025-06-18", "2025-11-25") {
-		if strings.HasPrefix(line, "!") {
-			t.Errorf("2025-11-25 breaks nothing, but: %s", line)
+		if strings.HasPrefix(line, "!") && !strings.HasSuffix(line, ".id: null >") {
+			t.Errorf("2025-11-25 breaks only an error's null id, but: %s", line)
+		}
+	}
+	for _, line := range diffLines(t, "2025-11-25", "2026-07-28") {
+		if strings.HasSuffix(line, "any > JSONValue") {
+			t.Errorf("JSONValue means any JSON, but: %s", line)
 		}
 	}
 	_, err := gen.Diff("2025-06-19", "2025-06-18")

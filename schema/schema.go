@@ -15,3 +15,9 @@ var models embed.FS
 
 // Models returns the model of each revision, as the file <revision>/model.
 func Models() fs.FS { return models }
+
+//go:embed overlay/*.yaml
+var overlay embed.FS
+
+// Overlay returns the overlay, as the files overlay/*.yaml.
+func Overlay() fs.FS { return overlay }

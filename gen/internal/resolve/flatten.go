@@ -31,7 +31,7 @@ func (r *Revision) flattenType(t *model.Type) error {
 	}
 	flat := model.Type{Kind: model.Object}
 	for _, part := range t.AllOf {
-		part = r.Schema.Resolve(part)
+		part = r.Resolve(part)
 		if err := r.flattenType(part); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (r *Revision) absorb(flat, part *model.Type) error {
 
 // narrows reports whether every value of type narrow plainly is of type wide.
 func (r *Revision) narrows(narrow, wide *model.Type) bool {
-	narrow, wide = r.Schema.Resolve(narrow), r.Schema.Resolve(wide)
+	narrow, wide = r.Resolve(narrow), r.Resolve(wide)
 	unconstrained := wide.IsFree() || reflect.DeepEqual(wide, &model.Type{Kind: wide.Kind})
 	return wide.IsAny() || unconstrained && narrow.Kind == wide.Kind || reflect.DeepEqual(narrow, wide)
 }

@@ -61,7 +61,7 @@ func (r *Revision) amend(method *Method, entry overlay.Method) {
 	for _, side := range []string{"ClientCapabilities", "ServerCapabilities"} {
 		t := r.Defs[side]
 		for key := range strings.SplitSeq(entry.Capability.Text, ".") {
-			field := r.Schema.Resolve(t).Field(key)
+			field := r.Resolve(t).Field(key)
 			if t = nil; field != nil {
 				t = field.Type
 			}
@@ -73,9 +73,9 @@ func (r *Revision) amend(method *Method, entry overlay.Method) {
 }
 
 func (r *Revision) variants(params *model.Type, entries []overlay.Variant) (names []string) {
-	params = r.Schema.Resolve(params)
+	params = r.Resolve(params)
 	for _, entry := range entries {
-		asks := func(t *model.Type) bool { return r.Schema.Resolve(t).Field(entry.Param) != nil }
+		asks := func(t *model.Type) bool { return r.Resolve(t).Field(entry.Param) != nil }
 		if r.Defs[entry.Definition.Text] != nil && (asks(params) || slices.ContainsFunc(params.AnyOf, asks)) {
 			names = append(names, entry.Definition.Use())
 		}

@@ -31,6 +31,24 @@ func Resolve(input *model.Schema, o *overlay.Overlay) (*Revision, error) {
 	return r, nil
 }
 
+// CorrectErrata applies only the repairs that replace a type. A schema of no
+// known revision gets each one whose mistake it repeats.
+func CorrectErrata(s *model.Schema, o *overlay.Overlay) {
+	r := &Revision{Schema: s}
+	for _, entry := range o.Repairs {
+		if s.Revision == "" {
+			entry.Span = overlay.Span{}
+		}
+		if entry.Type == "" {
+			continue
+		}
+		// An error means that the schema lacks a definition which the correction needs.
+		if change, err := r.replacer(entry); err == nil {
+			entry.Apply(s, change)
+		}
+	}
+}
+
 func (r *Revision) repair(o *overlay.Overlay) error {
 	for _, entry := range o.Repairs {
 		if !entry.Covers(r.Revision) {
@@ -60,7 +78,7 @@ func (r *Revision) repairer(entry overlay.Repair) (func(overlay.Place) bool, err
 			return true
 		}, nil
 	}
-	return func(at overlay.Place) bool { return entry.Open && open(r.Schema.Resolve(at.Type)) }, nil
+	return func(at overlay.Place) bool { return entry.Open && open(r.Resolve(at.Type)) }, nil
 }
 
 func open(t *model.Type) bool {

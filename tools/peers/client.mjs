@@ -2,10 +2,11 @@
 // runtime/internal/interop. It prints the revision that it used.
 //
 //   node client.mjs REVISION COMMAND [ARG...]
+//   node client.mjs REVISION streamable|sse URL
 //
 // The revision "auto" lets the client negotiate.
 import assert from "node:assert/strict";
-import { Client } from "@modelcontextprotocol/client";
+import { Client, SSEClientTransport, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
 const [wanted, command, ...args] = process.argv.slice(2);
@@ -18,6 +19,12 @@ function negotiation() {
   if (wanted === "auto") return { versionNegotiation: { mode: "auto" } };
   if (modern) return { versionNegotiation: { mode: { pin: revision } } };
   return { supportedProtocolVersions: [revision] };
+}
+
+function transport() {
+  if (command === "streamable") return new StreamableHTTPClientTransport(new URL(args[0]));
+  if (command === "sse") return new SSEClientTransport(new URL(args[0]));
+  return new StdioClientTransport({ command, args, env: process.env });
 }
 
 const client = new Client(
@@ -115,7 +122,7 @@ const checks = {
 
 const complaints = [];
 client.onerror = (error) => complaints.push(error);
-await client.connect(new StdioClientTransport({ command, args, env: process.env }));
+await client.connect(transport());
 try {
   for (const [name, check] of Object.entries(checks)) {
     console.error(`checking ${name}`);

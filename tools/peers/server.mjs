@@ -1,13 +1,20 @@
-// The official TypeScript server on stdio, for the client tests of
-// runtime/internal/interop. It serves every revision.
+// The official TypeScript server, for the client tests of runtime/internal/interop.
+// It serves every revision, on stdio or on a free port.
+//
+//   node server.mjs [http]
 import { McpServer, ResourceTemplate, acceptedContent, inputRequired } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
+import { serveHTTP } from "./serve-http.mjs";
 
 const say = (text) => ({ content: [{ type: "text", text }] });
 const note = "note://today";
 
-serveStdio(({ era }) => {
+// At 2026-07-28 over HTTP each request gets a new server, so these live outside it.
+const cancellation = Promise.withResolvers();
+let changed = false;
+
+function newServer({ era, notify }) {
   const mcp = new McpServer({ name: "typescript", version: "1.0.0" }, { capabilities: { resources: { subscribe: true } } });
 
   const numbers = z.object({ a: z.number(), b: z.number() });
@@ -16,7 +23,6 @@ serveStdio(({ era }) => {
     return { ...say(JSON.stringify(structuredContent)), structuredContent };
   });
 
-  const cancellation = Promise.withResolvers();
   mcp.registerTool("work", {}, async ({ mcpReq }) => {
     mcpReq.signal.addEventListener("abort", cancellation.resolve);
     for (const progress of [1, 2]) {
@@ -35,11 +41,19 @@ serveStdio(({ era }) => {
     return inputRequired({ inputRequests: { who } });
   });
 
+  const addTool = () => mcp.registerTool("added", {}, () => say("new"));
   mcp.registerTool("change", {}, async () => {
-    mcp.registerTool("added", {}, () => say("new"));
-    await mcp.server.sendResourceUpdated({ uri: note });
+    changed = true;
+    if (notify) {
+      notify.toolsChanged();
+      notify.resourceUpdated(note);
+    } else {
+      addTool();
+      await mcp.server.sendResourceUpdated({ uri: note });
+    }
     return say("changed");
   });
+  if (changed) addTool();
 
   mcp.registerPrompt("greet", { argsSchema: z.object({ name: z.string() }) }, ({ name }) => ({
     messages: [{ role: "user", content: { type: "text", text: `Greet ${name}` } }],
@@ -54,4 +68,6 @@ serveStdio(({ era }) => {
     mcp.server.setRequestHandler("resources/unsubscribe", () => ({}));
   }
   return mcp;
-});
+}
+
+(process.argv[2] === "http" ? serveHTTP : serveStdio)(newServer);

@@ -60,11 +60,16 @@ var asAda = client.WithElicitation(func(context.Context, protocol.ElicitRequestP
 
 func TestOurClientUsesTheTypeScriptServer(t *testing.T) {
 	t.Parallel()
-	script := script(t, "server.mjs")
-	for _, r := range typeScriptRevisions {
+	useServer(t, overStdio(script(t, "server.mjs")), "typescript", peerRevisions)
+}
+
+// useServer uses a server that is like server.mjs at each of its revisions, and
+// then lets the client choose the newest.
+func useServer(t *testing.T, start peer, name string, revisions []protocol.Revision) {
+	for _, r := range revisions {
 		t.Run(string(r), func(t *testing.T) {
 			t.Parallel()
-			c := connect(t, script, client.WithRevision(r), asAda)
+			c := connect(t, start, client.WithRevision(r), asAda)
 			useCatalog(t, c)
 			cancelWork(t, c)
 			if r >= protocol.V20250618 {
@@ -77,8 +82,8 @@ func TestOurClientUsesTheTypeScriptServer(t *testing.T) {
 	}
 	t.Run("negotiated", func(t *testing.T) {
 		t.Parallel()
-		c := connect(t, script)
-		if err := c.Ping(t.Context()); err != nil || c.Revision() != protocol.V20260728 || c.Server().Info.Name != "typescript" {
+		c := connect(t, start)
+		if err := c.Ping(t.Context()); err != nil || c.Revision() != slices.Max(revisions) || c.Server().Info.Name != name {
 			t.Errorf("reached %q at %s, and a ping gave %v", c.Server().Info.Name, c.Revision(), err)
 		}
 	})
@@ -86,7 +91,7 @@ func TestOurClientUsesTheTypeScriptServer(t *testing.T) {
 
 func useCatalog(t *testing.T, c *client.Client) {
 	ctx := t.Context()
-	expectText(t, toolNames(t, c), `["add","work","cancelled","ask","change"]`)
+	expectText(t, slices.Sorted(slices.Values(toolNames(t, c))), `["add","ask","cancelled","change","work"]`)
 	expectText(t, must(client.CallToolAs[total](ctx, c, "add", terms{1.5, 2}))(t), `{"sum":3.5}`)
 	if _, err := client.CallToolAs[total](ctx, c, "add", none{}); !errors.As(err, new(*client.ToolError)) {
 		t.Errorf("a call without arguments gave %v, want a ToolError", err)

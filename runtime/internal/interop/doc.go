@@ -1,3 +1,3 @@
 // Package interop has only tests: of our server and client against other
-// implementations, over stdio. "make peers" installs those into tools/peers.
+// implementations, over stdio and HTTP. "make peers" installs those into tools/peers.
 package interop

@@ -15,11 +15,16 @@ import (
 // at all of them. Our client has to find that out, and to put up with it.
 func TestOurClientUsesServerEverything(t *testing.T) {
 	t.Parallel()
-	script := script(t, "node_modules/@modelcontextprotocol/server-everything/dist/index.js")
-	for _, newest := range typeScriptRevisions {
+	useEverything(t, overStdio(script(t, everything)))
+}
+
+const everything = "node_modules/@modelcontextprotocol/server-everything/dist/index.js"
+
+func useEverything(t *testing.T, start peer) {
+	for _, newest := range peerRevisions {
 		t.Run("up to "+string(newest), func(t *testing.T) {
 			t.Parallel()
-			c := connect(t, script, client.WithMaxRevision(newest), asAda, parrot, inProject)
+			c := connect(t, start, client.WithMaxRevision(newest), asAda, parrot, inProject)
 			if want := min(newest, protocol.V20251125); c.Revision() != want {
 				t.Fatalf("connected at %s, want %s", c.Revision(), want)
 			}
@@ -30,13 +35,11 @@ func TestOurClientUsesServerEverything(t *testing.T) {
 	}
 }
 
-//nolint:staticcheck // deprecated, and still to be served
 var parrot = client.WithSampling(func(context.Context, *protocol.CreateMessageRequestParams) (*protocol.CreateMessageResult, error) {
 	var result protocol.CreateMessageResult
 	return &result, json.Unmarshal([]byte(`{"role":"assistant","model":"parrot","content":{"type":"text","text":"Squawk"}}`), &result)
 })
 
-//nolint:staticcheck // deprecated, and still to be served
 var inProject = client.WithRoots(func(context.Context) ([]protocol.Root, error) {
 	return []protocol.Root{{URI: "file:///project"}}, nil
 })

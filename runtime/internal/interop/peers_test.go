@@ -1,14 +1,18 @@
 package interop
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/mcpmill/mcpmill/internal/testenv"
 	"github.com/mcpmill/mcpmill/runtime/client"
 	"github.com/mcpmill/mcpmill/runtime/internal/selfexec"
+	"github.com/mcpmill/mcpmill/runtime/transport"
 	"github.com/mcpmill/mcpmill/runtime/transport/stdio"
 )
 
@@ -30,17 +34,36 @@ func script(t *testing.T, name string) string {
 	return filepath.Join(dir, name)
 }
 
-func connect(t *testing.T, script string, options ...client.Option) *client.Client {
+// A peer starts a new server for a test, and returns the way to it.
+type peer func(*testing.T) transport.Transport
+
+func overStdio(script string) peer {
+	return func(t *testing.T) transport.Transport {
+		cmd := stdio.Command("node", script)
+		cmd.Stderr = t.Output()
+		return cmd
+	}
+}
+
+func connect(t *testing.T, start peer, options ...client.Option) *client.Client {
 	t.Helper()
-	cmd := stdio.Command("node", script)
-	cmd.Stderr = t.Output()
-	c := must(client.Connect(t.Context(), cmd, options...))(t)
+	c := must(client.Connect(t.Context(), start(t), options...))(t)
 	t.Cleanup(func() {
 		if err := c.Close(); err != nil {
 			t.Error(err)
 		}
 	})
 	return c
+}
+
+// output runs a program to its end, and returns what it printed.
+func output(t *testing.T, env []string, program string, args ...string) string {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), env...), t.Output()
+	return strings.TrimSpace(string(must(cmd.Output())(t)))
 }
 
 // must takes a call's results, and then the test to end if the call failed.

@@ -6,10 +6,8 @@ import (
 	"log"
 	"net/url"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/event"
@@ -21,24 +19,27 @@ import (
 func TestTheTypeScriptClientUsesOurServer(t *testing.T) {
 	t.Parallel()
 	script := script(t, "client.mjs")
-	run := func(t *testing.T, ask string, want protocol.Revision) {
+	serveClient(t, func(t *testing.T, revision string) string {
+		return output(t, nil, "node", script, revision, os.Args[0])
+	})
+}
+
+// serveClient runs a client at each revision, and with "auto". It must print the one that it used.
+func serveClient(t *testing.T, run func(t *testing.T, revision string) string) {
+	expect := func(t *testing.T, ask string, want protocol.Revision) {
 		t.Parallel()
-		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
-		defer cancel()
-		cmd := exec.CommandContext(ctx, "node", script, ask, os.Args[0])
-		cmd.Stderr = t.Output()
-		if got := strings.TrimSpace(string(must(cmd.Output())(t))); got != string(want) {
+		if got := run(t, ask); got != string(want) {
 			t.Errorf("it used the revision %q, want %s", got, want)
 		}
 	}
-	for _, r := range typeScriptRevisions {
-		t.Run(string(r), func(t *testing.T) { run(t, string(r), r) })
+	for _, r := range peerRevisions {
+		t.Run(string(r), func(t *testing.T) { expect(t, string(r), r) })
 	}
-	t.Run("negotiated", func(t *testing.T) { run(t, "auto", protocol.V20260728) })
+	t.Run("negotiated", func(t *testing.T) { expect(t, "auto", protocol.V20260728) })
 }
 
-// typeScriptRevisions are those of the pinned SDK, which a new schema does not add to.
-var typeScriptRevisions = []protocol.Revision{protocol.V20241105, protocol.V20250326, protocol.V20250618, protocol.V20251125, protocol.V20260728}
+// peerRevisions are those of the pinned SDKs, which a new schema does not add to.
+var peerRevisions = []protocol.Revision{protocol.V20241105, protocol.V20250326, protocol.V20250618, protocol.V20251125, protocol.V20260728}
 
 const note = "note://today"
 
@@ -52,17 +53,24 @@ type (
 		Sum float64 `json:"sum"`
 	}
 	words struct {
-		Text string `json:"text"`
+		Text string `json:"text" x-mcp-header:"Text"`
 	}
 	person struct {
 		Name string `json:"name"`
 	}
 )
 
-// serve is the server that client.mjs expects.
 func serve() {
+	srv, err := newServer()
+	if err = errors.Join(err, stdio.Serve(context.Background(), srv)); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// newServer returns the server that the peers' clients expect.
+func newServer() (*server.Server, error) {
 	f := &fixture{srv: server.New("mcpmill", "1.0.0"), cancellation: make(chan struct{})}
-	err := errors.Join(
+	return f.srv, errors.Join(
 		server.AddTool(f.srv, protocol.Tool{Name: "add"}, add),
 		server.AddTool(f.srv, protocol.Tool{Name: "split"}, split),
 		server.AddTool(f.srv, protocol.Tool{Name: "media"}, media),
@@ -74,9 +82,6 @@ func serve() {
 		f.srv.AddResource(protocol.Resource{Name: "today", URI: note}, readWord),
 		f.srv.AddResourceTemplate(protocol.ResourceTemplate{Name: "word", URITemplate: "word://{word}"}, readWord),
 	)
-	if err = errors.Join(err, stdio.Serve(context.Background(), f.srv)); err != nil {
-		log.Fatal(err)
-	}
 }
 
 func add(_ context.Context, _ *server.Request, in terms) (total, error) {

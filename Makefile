@@ -6,14 +6,15 @@ LINT_PATHS = bin/golangci-lint golangci-lint $(shell $(GO) env GOPATH)/bin/golan
 LINT = $(firstword $(shell for l in $(LINT_PATHS); do \
 	[ "$$($$l version --short 2>/dev/null)" = $(LINT_VERSION) ] && echo $$l; done))
 
-.PHONY: help generate schemas peers test lint
+.PHONY: help generate schemas peers test conformance lint
 
 help:
-	@echo 'make generate  regenerate protocol/ and docs/reference.md'
-	@echo 'make schemas   put the official schemas in place, from MCP_SCHEMA_DIR if it is set'
-	@echo 'make peers     install the other MCP implementations that tests run against; needs Node 22'
-	@echo 'make test      run the tests; RACE=1 adds the race detector, which needs a C compiler'
-	@echo 'make lint      run golangci-lint $(LINT_VERSION), installing it into bin/ if need be'
+	@echo 'make generate     regenerate protocol/ and docs/reference.md'
+	@echo 'make schemas      put the official schemas in place, from MCP_SCHEMA_DIR if it is set'
+	@echo 'make peers        install the other MCP implementations that tests run against; needs Node 22.19'
+	@echo 'make test         run the tests; RACE=1 adds the race detector, which needs a C compiler'
+	@echo 'make conformance  run the official conformance suite, after make peers; ARGS=-h lists its flags'
+	@echo 'make lint         run golangci-lint $(LINT_VERSION), installing it into bin/ if need be'
 
 generate:
 	$(GO) generate ./...
@@ -23,9 +24,13 @@ schemas:
 
 peers:
 	cd tools/peers && npm ci
+	cd tools/peers/gosdk && $(GO) mod download
 
 test:
 	$(GO) test $(if $(filter 1,$(RACE)),-race) ./...
+
+conformance:
+	$(GO) run ./tools/conformance $(ARGS)
 
 lint:
 	$(if $(LINT),,GOBIN="$(CURDIR)/bin" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION))

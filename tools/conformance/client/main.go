@@ -1,0 +1,76 @@
+// Client is what the official conformance suite runs against its mock servers, on
+// the public API alone. It takes the server's URL as its last argument, and the rest
+// from the suite's MCP_CONFORMANCE_* variables.
+//
+// It exits with 0 if the scenario went as it should.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/client"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+	"github.com/mcpmill/mcpmill/runtime/transport/streamable"
+)
+
+func main() {
+	if err := run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// A setting is what the suite tells the client.
+type setting struct {
+	url      string
+	revision protocol.Revision
+	// context is the scenario's own data, or empty.
+	context json.RawMessage
+}
+
+// A scenario plays the client's part in one of the suite's.
+type scenario func(context.Context, setting) error
+
+func run(ctx context.Context) error {
+	if len(os.Args) < 2 {
+		return errors.New("usage: MCP_CONFORMANCE_SCENARIO=NAME client URL")
+	}
+	name := os.Getenv("MCP_CONFORMANCE_SCENARIO")
+	play := find(name)
+	if play == nil {
+		return fmt.Errorf("MCP_CONFORMANCE_SCENARIO: unknown scenario %q", name)
+	}
+	s := setting{url: os.Args[len(os.Args)-1], context: json.RawMessage(os.Getenv("MCP_CONFORMANCE_CONTEXT"))}
+	if version := os.Getenv("MCP_CONFORMANCE_PROTOCOL_VERSION"); version != "" {
+		var err error
+		if s.revision, err = protocol.ParseRevision(version); err != nil {
+			return fmt.Errorf("MCP_CONFORMANCE_PROTOCOL_VERSION: %w", err)
+		}
+	}
+	return play(ctx, s)
+}
+
+// steps are what a scenario does once it is connected.
+type steps func(context.Context, *client.Client, setting) error
+
+// connected is a scenario that needs nothing of the transport but its URL.
+func connected(do steps) scenario {
+	return func(ctx context.Context, s setting) error { return s.session(ctx, streamable.URL(s.url), do) }
+}
+
+func (s setting) session(ctx context.Context, t transport.Transport, do steps) error {
+	options := append(handlers(), client.WithInfo(protocol.Implementation{Name: "mcpmill-conformance", Version: "1.0.0"}))
+	if s.revision != "" {
+		options = append(options, client.WithMaxRevision(s.revision))
+	}
+	c, err := client.Connect(ctx, t, options...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(ctx, c, s), c.Close())
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/client"
+)
+
+// find returns the first scenario whose pattern, as for [path.Match], fits a name.
+func find(name string) scenario {
+	for _, row := range []struct {
+		pattern string
+		play    scenario
+	}{
+		{"initialize", connected(listTools)},
+		{"request-metadata", connected(listTools)},
+		{"json-schema-ref-no-deref", connected(listTools)},
+		{"tools_call", connected(addNumbers)},
+		{"elicitation-sep1034-client-defaults", connected(callEachTool)},
+		{"sse-retry", connected(callEachTool)},
+		{"sep-2322-client-request-state", connected(callEachTool)},
+		{"http-invalid-tool-headers", connected(callEachTool)},
+		{"http-standard-headers", connected(useEverything)},
+		{"http-custom-headers", connected(callAsTold)},
+		{"json-schema-2020-12-preservation", connected(echoSchema)},
+	} {
+		if matches, _ := path.Match(row.pattern, name); matches {
+			return row.play
+		}
+	}
+	return nil
+}
+
+func listTools(ctx context.Context, c *client.Client, _ setting) error {
+	_, err := c.ListTools(ctx, nil)
+	return err
+}
+
+// call counts a tool's own failure as an error.
+func call(ctx context.Context, c *client.Client, name string, arguments any) error {
+	result, err := c.CallTool(ctx, name, arguments)
+	if err == nil && result.IsError {
+		return &client.ToolError{Name: name, Result: result}
+	}
+	return err
+}
+
+func addNumbers(ctx context.Context, c *client.Client, _ setting) error {
+	return call(ctx, c, "add_numbers", map[string]int{"a": 2, "b": 3})
+}
+
+// callEachTool calls whatever the client lists, so the suite sees what it left out.
+func callEachTool(ctx context.Context, c *client.Client, _ setting) error {
+	for tool, err := range c.Tools(ctx) {
+		if err == nil {
+			err = call(ctx, c, tool.Name, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func useEverything(ctx context.Context, c *client.Client, s setting) error {
+	for resource, err := range c.Resources(ctx) {
+		if err == nil {
+			_, err = c.ReadResource(ctx, resource.URI)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for prompt, err := range c.Prompts(ctx) {
+		if err == nil {
+			_, err = c.GetPrompt(ctx, prompt.Name, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return callEachTool(ctx, c, s)
+}
+
+func callAsTold(ctx context.Context, c *client.Client, s setting) error {
+	var told struct {
+		ToolCalls []struct {
+			Name      string          `json:"name"`
+			Arguments json.RawMessage `json:"arguments"`
+		} `json:"toolCalls"`
+	}
+	if err := json.Unmarshal(s.context, &told); err != nil {
+		return fmt.Errorf("MCP_CONFORMANCE_CONTEXT: %w", err)
+	}
+	err := listTools(ctx, c, s) // the schemas say which arguments become headers
+	for _, wanted := range told.ToolCalls {
+		err = errors.Join(err, call(ctx, c, wanted.Name, wanted.Arguments))
+	}
+	return err
+}
+
+func echoSchema(ctx context.Context, c *client.Client, _ setting) error {
+	const name = "json_schema_2020_12_tool"
+	page, err := c.ListTools(ctx, nil)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(page.Tools, func(tool protocol.Tool) bool { return tool.Name == name })
+	if i < 0 {
+		return fmt.Errorf("the server does not list %s", name)
+	}
+	return call(ctx, c, "json_schema_echo", map[string]json.RawMessage{"schema": page.Tools[i].InputSchema})
+}

@@ -1,0 +1,116 @@
+// Conformance runs the official conformance suite against the fixtures in the
+// folders beside it, and fails unless every scenario passes. Run it from the root of
+// the repository, after "make peers". See docs/conformance.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"log"
+	"os"
+	"os/signal"
+	"path"
+	"slices"
+	"syscall"
+)
+
+// excluded are the patterns of the scenarios that are not gated.
+var excluded = []string{
+	"auth/*",
+	"tasks-*",
+}
+
+// A set is the scenarios of one revision.
+type set struct {
+	revision string
+	// frozen says that the suite has a requirement set for the revision. Otherwise
+	// the set is every scenario that applies to it.
+	frozen bool
+}
+
+var sets = []set{{"2025-03-26", false}, {"2025-06-18", false}, {"2025-11-25", true}, {"2026-07-28", true}}
+
+// A side is which of our fixtures is tested.
+type side string
+
+const (
+	serverSide side = "server"
+	clientSide side = "client"
+)
+
+type options struct {
+	scenario, revision, output string
+	update                     bool
+}
+
+func main() {
+	log.SetFlags(0)
+	var o options
+	flag.StringVar(&o.scenario, "scenario", "", "run only the scenarios that match this `pattern`, even excluded ones")
+	flag.StringVar(&o.revision, "revision", "", "run only the set of this `revision`")
+	flag.StringVar(&o.output, "o", "bin/conformance", "keep the fixtures, checks and logs of the last run in this `directory`")
+	flag.BoolVar(&o.update, "update", false, "record in "+expectedFile+" the checks that passing scenarios have gained")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		log.Fatalf("unexpected argument %q; choose scenarios with -scenario", flag.Arg(0))
+	}
+	if err := o.run(); err != nil {
+		log.Fatal("conformance: ", err)
+	}
+}
+
+func (o options) run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	expected, err := readExpectations(expectedFile)
+	if err != nil {
+		return err
+	}
+	s, err := startSuite(ctx, o.output)
+	if err != nil {
+		return err
+	}
+	results, err := o.runSets(ctx, s)
+	stopped := s.stop()
+	if err != nil {
+		return errors.Join(err, stopped)
+	}
+	if o.update {
+		expected.raise(results)
+		if err := expected.write(expectedFile); err != nil {
+			return err
+		}
+	}
+	results = append(results, expected.absentFrom(results, o.selects)...)
+	for i := range results {
+		expected.judge(&results[i])
+	}
+	return errors.Join(report(os.Stdout, results), stopped)
+}
+
+func (o options) runSets(ctx context.Context, s *suite) (results []result, err error) {
+	for _, set := range sets {
+		if o.revision != "" && o.revision != set.revision {
+			continue
+		}
+		listed, err := s.list(ctx, set)
+		if err != nil {
+			return nil, err
+		}
+		runs := slices.DeleteFunc(listed, func(r run) bool { return !o.selects(r) })
+		results = append(results, s.play(ctx, set, runs, o.scenario == "")...)
+	}
+	return results, context.Cause(ctx)
+}
+
+func (o options) selects(r run) bool {
+	matches := func(pattern string) bool {
+		ok, _ := path.Match(pattern, r.scenario) // a malformed pattern selects nothing, which fails
+		return ok
+	}
+	if o.revision != "" && o.revision != r.revision {
+		return false
+	}
+	return matches(o.scenario) || o.scenario == "" && !slices.ContainsFunc(excluded, matches)
+}

@@ -186,6 +186,9 @@ func (s *session) answer(ctx context.Context, method string, params []byte) (res
 	if result, err = handler(ctx, method, params); err != nil || row == nil {
 		return result, err
 	}
+	if method == protocol.ElicitationCreate.Name() {
+		result = withoutUnsendableDefaults(revision, params, result)
+	}
 	if result, err = revision.SieveResult(nil, method, result); err != nil {
 		return nil, fmt.Errorf("the handler's result: %w", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/protocol"
@@ -83,6 +84,33 @@ func (s *session) declinesInput(requests []byte, config *callConfig, round int) 
 		}
 	}
 	return "", false
+}
+
+// withoutUnsendableDefaults leaves out of an elicitation's result the values that
+// have no form at the revision and only repeat the server's own default. Any other
+// such value is the user's, and must fail the answer rather than vanish.
+func withoutUnsendableDefaults(revision protocol.Revision, params, result []byte) []byte {
+	method, content := protocol.ElicitationCreate.Name(), rawjson.Get(result, "content")
+	if _, err := revision.SieveResult(nil, method, result); err == nil || !rawjson.IsObject(content) {
+		return result
+	}
+	kept := []byte{'{'}
+	for name, value := range rawjson.Members(content) {
+		if sameValue(value, rawjson.Get(params, "requestedSchema", "properties", string(name), "default")) {
+			alone := rawjson.Set([]byte(`{"action":"accept"}`), "content", rawjson.Set(nil, string(name), value))
+			if _, err := revision.SieveResult(nil, method, alone); err != nil {
+				continue
+			}
+		}
+		kept = append(rawjson.AppendKey(kept, string(name)), value...)
+	}
+	return rawjson.Set(result, "content", append(kept, '}'))
+}
+
+// sameValue reports whether two values of a form differ only in spelling.
+func sameValue(a, b []byte) bool {
+	var x, y protocol.ElicitValue
+	return !rawjson.IsAbsent(b) && payload.Decode(a, &x) == nil && payload.Decode(b, &y) == nil && reflect.DeepEqual(x, y)
 }
 
 // FillDefaults returns a copy of a form's content, which may be nil, in which

@@ -21,6 +21,7 @@ const (
 // A responder answers the requests that a server sends.
 type responder struct {
 	room     jsonrpc.Limiter
+	batched  jsonrpc.BatchRoom
 	running  registry[context.CancelCauseFunc]
 	outbox   *mailbox // for what the reader decides, since the reader must not write
 	busy     atomic.Int32
@@ -47,9 +48,9 @@ func (r *responder) serve(s *session, m jsonrpc.Message, size int, replies *batc
 	}
 	replies.expect()
 	ctx, cancel := context.WithCancelCause(s.ctx)
-	if refusal := r.admit(m, size, cancel); refusal != nil {
+	if refusal := r.admit(m, size, replies != nil, cancel); refusal != nil {
 		cancel(nil)
-		r.sendLater(s, replies.add(jsonrpc.AppendError(nil, revision, m.ID, refusal)))
+		r.sendLater(s, replies.add(&r.batched, jsonrpc.AppendError(nil, revision, m.ID, refusal)))
 		return
 	}
 	go func() {
@@ -57,17 +58,17 @@ func (r *responder) serve(s *session, m jsonrpc.Message, size int, replies *batc
 		reply := r.run(ctx, s, m)
 		r.running.remove(m.ID)
 		cancel(nil)
-		if data := replies.add(reply); data != nil {
+		if data := replies.add(&r.batched, reply); data != nil {
 			s.post(revision, data)
 		}
 	}()
 }
 
-func (r *responder) admit(m jsonrpc.Message, size int, cancel context.CancelCauseFunc) *protocol.Error {
+func (r *responder) admit(m jsonrpc.Message, size int, inBatch bool, cancel context.CancelCauseFunc) *protocol.Error {
 	switch {
 	case m.Fault != nil:
 		return m.Fault
-	case !r.room.Acquire(size):
+	case inBatch && r.batched.Full(), !r.room.Acquire(size):
 		return &protocol.Error{Code: jsonrpc.CodeOverloaded, Message: "Client overloaded: too many requests in flight"}
 	case !r.running.add(m.ID, cancel):
 		r.room.Release(size)
@@ -98,7 +99,9 @@ func (r *responder) run(ctx context.Context, s *session, m jsonrpc.Message) []by
 	return jsonrpc.AppendError(nil, s.revision(), m.ID, failure)
 }
 
-func (r *responder) endBatch(s *session, replies *batch) { r.sendLater(s, replies.add(nil)) }
+func (r *responder) endBatch(s *session, replies *batch) {
+	r.sendLater(s, replies.add(&r.batched, nil))
+}
 
 func (r *responder) sendLater(s *session, data []byte) {
 	if data != nil {
@@ -125,17 +128,20 @@ func (b *batch) expect() {
 }
 
 // add takes an expected reply, which may be nil, and returns what to send now.
-func (b *batch) add(reply []byte) []byte {
+func (b *batch) add(room *jsonrpc.BatchRoom, reply []byte) []byte {
 	if b == nil {
 		return reply
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if reply != nil {
-		b.replies = append(b.replies, reply)
+		b.replies = append(b.replies, room.Hold(reply))
 	}
 	if b.open--; b.open > 0 || b.replies == nil {
 		return nil
+	}
+	for _, held := range b.replies {
+		room.Release(len(held))
 	}
 	return rawjson.Array(b.replies...)
 }

@@ -44,7 +44,9 @@ func (o *outputSchema) check(output []byte) error {
 		return nil
 	}
 	schema, _ := o.compile()
-	if err := schema.Validate(output); err != nil {
+	if err := schema.Validate(output); errors.Is(err, toolschema.ErrTooCostly) {
+		return invalidReply(fmt.Sprintf("tool %q", o.tool), fmt.Errorf("the output could not be checked: %w", err))
+	} else if err != nil {
 		return invalidReply(fmt.Sprintf("tool %q", o.tool), fmt.Errorf("the output does not fit its schema: %w", err))
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -58,7 +59,7 @@ func (c *Client) CallListedTool(ctx context.Context, tool protocol.Tool, args an
 
 // CallToolAs calls a tool and decodes its output, which gives the same value at
 // every revision. Where there is no structured output it reads the JSON in a text
-// block, or for a string any text. A tool's own failure is a [*ToolError].
+// block, or for a string type any text. A tool's own failure is a [*ToolError].
 //
 // Output that does not fit Out or the tool's output schema is an
 // [ErrInvalidReply]. To know the schemas, the first such call lists the tools.
@@ -98,8 +99,7 @@ func hasStructuredOutput(r protocol.Revision) bool { return r.HasField("Tool", "
 // decodeOutput returns a tool's output, and the JSON that it came from.
 func decodeOutput[Out any](result *protocol.CallToolResult, structured bool) (out Out, data []byte, err error) {
 	if data = result.StructuredContent; rawjson.IsAbsent(data) {
-		_, wantsText := any(out).(string)
-		if text := outputInText(texts(result), wantsText, structured); text != nil {
+		if text := outputInText(texts(result), reflect.TypeFor[Out](), structured); text != nil {
 			data = text
 		}
 	}
@@ -111,10 +111,16 @@ func decodeOutput[Out any](result *protocol.CallToolResult, structured bool) (ou
 }
 
 // outputInText returns the JSON that stands in for structured output, or nil.
-func outputInText(blocks []string, wantsText, structured bool) []byte {
+func outputInText(blocks []string, out reflect.Type, structured bool) []byte {
+	// As on a server, a string is text, while a type made from it may be structured output.
+	mayBeQuoted := !structured && out != reflect.TypeFor[string]()
+	for out.Kind() == reflect.Pointer {
+		out = out.Elem()
+	}
+	wantsText := out.Kind() == reflect.String
+	takesAnyJSON := !wantsText || out == reflect.TypeFor[json.Number]() || reflect.PointerTo(out).Implements(reflect.TypeFor[json.Unmarshaler]())
 	for _, block := range slices.Backward(blocks) { // a copy of the output follows the tool's own words
-		// Text is taken for a quoted string only where a structured one could not have been sent.
-		if text := rawjson.Trim([]byte(block)); rawjson.Check(text) == nil && (!wantsText || !structured && text[0] == '"') {
+		if text := rawjson.Trim([]byte(block)); rawjson.Check(text) == nil && (takesAnyJSON || mayBeQuoted && text[0] == '"') {
 			return text
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -90,6 +91,9 @@ func Elicit[T any](req *Request, key, message string) *Question[Form[T]] {
 		content := form.WithDefaults(withoutNulls(rawjson.Get(reply, "content")))
 		if err = form.Validate(content); err == nil {
 			err = gojson.Unmarshal(content, &answer.Value)
+		}
+		if errors.Is(err, toolschema.ErrTooCostly) {
+			return answer, fmt.Errorf("%w: the answer could not be checked: %w", jsonrpc.ErrInvalidReply, err)
 		}
 		if err != nil {
 			return answer, fmt.Errorf("%w: the answer does not fit the form: %w", jsonrpc.ErrInvalidReply, err)

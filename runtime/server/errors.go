@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/toolschema"
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
 	"github.com/mcpmill/mcpmill/runtime/internal/payload"
@@ -93,8 +94,20 @@ func (c *call) logFailure(err error) {
 
 // invalidResult logs why a result cannot be sent, and returns the client's error.
 func (r *Request) invalidResult(reason error) *protocol.Error {
+	if errors.Is(reason, toolschema.ErrTooCostly) {
+		r.Session.server.logger.Error("a handler's result could not be checked", "method", r.Method, "reason", reason)
+		return &protocol.Error{Code: protocol.CodeInternalError, Message: "Handler returned a result that is too costly to check"}
+	}
 	r.Session.server.logger.Error("a handler returned an invalid result", "method", r.Method, "revision", r.Revision, "reason", reason)
 	return &protocol.Error{Code: protocol.CodeInternalError, Message: "Handler returned an invalid result"}
+}
+
+// The codes that MCP keeps for itself, in a revision that defines the first of them.
+const firstReservedCode, lastReservedCode protocol.ErrorCode = -32020, -32099
+
+// forbids reports whether a code is reserved, and has no meaning in the revision.
+func (d *dialect) forbids(code protocol.ErrorCode) bool {
+	return lastReservedCode <= code && code <= firstReservedCode && d.Errors[int64(firstReservedCode)] != "" && d.Errors[int64(code)] == ""
 }
 
 // protocolError returns the error that a client may see, or nil if err is not meant for it.

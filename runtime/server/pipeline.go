@@ -140,7 +140,11 @@ func (r *Request) interrupted(err error) (json.RawMessage, error) {
 		data := rawjson.Set(nil, "uri", rawjson.Get(r.state.params, "uri"))
 		return nil, &protocol.Error{Code: r.state.dialect.ResourceNotFound, Message: "Resource not found", Data: data}
 	}
-	if failure := r.state.dialect.protocolError(err); failure != nil && !errors.Is(err, failure) {
+	switch failure := r.state.dialect.protocolError(err); {
+	case failure == nil:
+	case r.state.dialect.forbids(failure.Code):
+		return nil, fmt.Errorf("revision %s forbids the error code %d, in %q", r.Revision, failure.Code, err.Error())
+	case !errors.Is(err, failure):
 		return nil, failure
 	}
 	return nil, err

@@ -26,10 +26,13 @@ func (s *Session) receiveBatch(at arrival, batch []jsonrpc.Message) {
 		refuse(at.route, d.revision, protocol.RequestID{}, jsonrpc.InvalidRequest("revision "+string(d.revision)+" has no batches"))
 		return
 	}
-	at.route = &batchRoute{route: at.route, owed: len(batch), replies: []byte{'['}}
+	at.route = &batchRoute{route: at.route, room: &s.batched, owed: len(batch), replies: []byte{'['}}
+	full := s.batched.Full()
 	for _, m := range batch {
 		if m.Method == protocol.Initialize.Name() {
 			m.Fault = jsonrpc.InvalidRequest("initialize must not be part of a batch")
+		} else if full && m.Kind == jsonrpc.Request && m.Fault == nil {
+			m.Fault = overloaded("replies waiting in batches")
 		}
 		s.receive(at, m)
 	}

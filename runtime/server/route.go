@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
 	"github.com/mcpmill/mcpmill/runtime/transport"
 )
 
@@ -39,25 +40,31 @@ func (r *connRoute) reply(message []byte, _ *protocol.Error) {
 // A batchRoute gathers the replies to a batch, and sends them as one.
 type batchRoute struct {
 	route
+	room *jsonrpc.BatchRoom
 
 	mu      sync.Mutex
 	owed    int
+	held    int // bytes of the room
 	replies []byte
 }
 
 func (b *batchRoute) reply(message []byte, _ *protocol.Error) {
 	b.mu.Lock()
 	if message != nil {
+		message = b.room.Hold(message)
+		b.held += len(message)
 		b.replies = append(rawjson.AppendComma(b.replies), message...)
 	}
 	b.owed--
 	last := b.owed == 0
 	b.mu.Unlock()
-	switch {
-	case !last:
-	case len(b.replies) == 1:
+	if !last {
+		return
+	}
+	defer b.room.Release(b.held)
+	if len(b.replies) == 1 {
 		b.route.reply(nil, nil)
-	default:
+	} else {
 		b.route.reply(append(b.replies, ']'), nil)
 	}
 }

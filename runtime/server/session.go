@@ -26,6 +26,7 @@ type Session struct {
 	outgoing      jsonrpc.Calls
 	requests      *jsonrpc.Limiter
 	notifications *jsonrpc.Limiter
+	batched       jsonrpc.BatchRoom
 	inOrder       jsonrpc.Serial // runs the notifications' handlers
 	events        jsonrpc.Serial // writes to the listeners
 	workers       chan *call     // reaches a goroutine that waits for a request

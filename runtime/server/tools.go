@@ -157,6 +157,9 @@ func textResult(text string, isError bool) *protocol.CallToolResult {
 }
 
 func (t *tool) badArguments(err error) *protocol.CallToolResult {
+	if errors.Is(err, toolschema.ErrTooCostly) {
+		return textResult(fmt.Sprintf("Tool %s did not run, as its arguments could not be checked: %v. Try smaller or simpler ones.", t.name, err), true)
+	}
 	return textResult(fmt.Sprintf("Invalid arguments for tool %s: %v", t.name, err), true)
 }
 

@@ -19,9 +19,9 @@ func (e *PanicError) LogValue() slog.Value {
 	return slog.GroupValue(slog.String("message", e.Error()), slog.String("stack", string(e.Stack)))
 }
 
-// Recover, when deferred, turns a panic into an error.
+// Recover turns a panic into an error. It must be deferred directly.
 func Recover(err *error) {
-	if value := recover(); value != nil { //nolint:revive // this function is the deferred one
+	if value := recover(); value != nil {
 		*err = &PanicError{value, debug.Stack()}
 	}
 }

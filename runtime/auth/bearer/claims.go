@@ -1,0 +1,95 @@
+package bearer
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	josejson "github.com/go-jose/go-jose/v4/json"
+	"github.com/go-jose/go-jose/v4/jwt"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/runtime/server"
+)
+
+// claims are what a JWT or an answer to introspection says.
+type claims struct {
+	jwt.Claims
+	ClientID        string          `json:"client_id"`
+	AuthorizedParty string          `json:"azp"`
+	Scope           scopeList       `json:"scope"`
+	Scp             scopeList       `json:"scp"`
+	Confirmation    json.RawMessage `json:"cnf"`
+}
+
+// decode matches keys by case and refuses duplicates, which encoding/json does not.
+func decode(data []byte, into any) bool { return josejson.Unmarshal(data, into) == nil }
+
+// A scopeList is written with spaces, or by some issuers as an array.
+type scopeList []string
+
+func (s *scopeList) UnmarshalJSON(data []byte) error {
+	var spaced string
+	if json.Unmarshal(data, &spaced) != nil {
+		return json.Unmarshal(data, (*[]string)(s))
+	}
+	*s = strings.FieldsFunc(spaced, func(c rune) bool { return c == ' ' })
+	return nil
+}
+
+// expected is what the claims of a token for this server say.
+type expected struct {
+	issuer    string
+	audiences []string
+}
+
+func expect(issuer, audience string) (expected, error) {
+	if audience == "" {
+		return expected{}, errors.New("a verifier needs the audience that tokens must name")
+	}
+	// A bare origin has two spellings, and clients ask for either.
+	if u, err := url.Parse(audience); err == nil && u.Host != "" && (u.Path == "" || u.Path == "/") {
+		origin := strings.TrimSuffix(audience, "/")
+		return expected{issuer, []string{origin, origin + "/"}}, nil
+	}
+	return expected{issuer, []string{audience}}, nil
+}
+
+// clockSkew is how far the issuer's clock may run ahead. Expiry gets no such
+// grace, since a client can always fetch a newer token.
+const clockSkew = time.Minute
+
+// principal checks the claims. Its errors repeat nothing of the token.
+func (e expected) principal(c *claims, raw []byte) (*server.Principal, error) {
+	switch now := time.Now(); {
+	case c.Issuer != e.issuer:
+		return nil, invalid("it is not from the issuer " + e.issuer)
+	case !slices.ContainsFunc(e.audiences, c.Audience.Contains):
+		return nil, invalid("its audience is not " + e.audiences[0])
+	case c.Expiry != nil && !now.Before(c.Expiry.Time()):
+		return nil, invalid("it has expired")
+	case c.NotBefore != nil && now.Add(clockSkew).Before(c.NotBefore.Time()):
+		return nil, invalid("it is not valid yet")
+	case !rawjson.IsAbsent(c.Confirmation):
+		return nil, invalid("it is bound to a key, and so is no bearer token")
+	}
+	return &server.Principal{
+		Issuer:   c.Issuer,
+		Subject:  c.Subject,
+		ClientID: cmp.Or(c.ClientID, c.AuthorizedParty),
+		Scopes:   union(c.Scope, c.Scp),
+		Claims:   slices.Clone(raw),
+	}, nil
+}
+
+func expiryOf(principal *server.Principal) (time.Time, bool) {
+	var c struct {
+		Expiry *jwt.NumericDate `json:"exp"`
+	}
+	known := decode(principal.Claims, &c) && c.Expiry != nil
+	return c.Expiry.Time(), known
+}

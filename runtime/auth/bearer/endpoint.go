@@ -1,0 +1,157 @@
+package bearer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	issuerTimeout = 10 * time.Second
+	maxAnswerSize = 1 << 20
+	maxRedirects  = 5
+)
+
+// An endpoint is one of an issuer's, which its metadata names.
+type endpoint struct {
+	issuer string
+	member string
+	client http.Client
+	given  string
+	found  atomic.Pointer[string]
+}
+
+func newEndpoint(issuer, member string, config verifierConfig) (*endpoint, error) {
+	_, err := parseIdentifier("issuer", issuer)
+	if err == nil && config.endpoint != "" {
+		_, err = parseSecure("endpoint", config.endpoint)
+	}
+	if err != nil {
+		return nil, err
+	}
+	e := &endpoint{issuer: issuer, member: member, client: *cmp.Or(config.client, &http.Client{}), given: config.endpoint}
+	e.client.CheckRedirect = func(req *http.Request, via []*http.Request) error {
+		if via[0].Method != http.MethodGet || len(via) > maxRedirects { // a POST carries a token
+			return http.ErrUseLastResponse
+		}
+		_, err := parseSecure("redirect", req.URL.String())
+		return err
+	}
+	return e, nil
+}
+
+// call returns the body of the answer to a request, which build makes for the endpoint's URL.
+func (e *endpoint) call(ctx context.Context, build func(ctx context.Context, url string) (*http.Request, error)) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, issuerTimeout)
+	defer cancel()
+	address, err := e.locate(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("discover the %s of %s: %w", e.member, e.issuer, err)
+	}
+	body, err := e.do(build(ctx, address))
+	if err != nil && !errors.Is(err, context.Canceled) {
+		e.found.Store(nil) // it may have moved
+	}
+	return body, err
+}
+
+func (e *endpoint) locate(ctx context.Context) (string, error) {
+	if e.given != "" {
+		return e.given, nil
+	}
+	if found := e.found.Load(); found != nil {
+		return *found, nil
+	}
+	var failures []error
+	for _, document := range metadataURLs(e.issuer) {
+		address, err := e.lookUp(ctx, document)
+		if err == nil {
+			e.found.Store(&address)
+			return address, nil
+		}
+		failures = append(failures, err)
+	}
+	return "", errors.Join(failures...)
+}
+
+func (e *endpoint) lookUp(ctx context.Context, document string) (string, error) {
+	body, err := e.do(http.NewRequestWithContext(ctx, http.MethodGet, document, nil))
+	if err != nil {
+		return "", err
+	}
+	var metadata map[string]any
+	if !decode(body, &metadata) {
+		return "", fmt.Errorf("%s is not a JSON object", document)
+	}
+	if issuer, _ := metadata["issuer"].(string); issuer != e.issuer {
+		return "", fmt.Errorf("%s is about the issuer %q", document, issuer)
+	}
+	address, _ := metadata[e.member].(string)
+	if address == "" {
+		return "", fmt.Errorf("%s names none", document)
+	}
+	_, err = parseSecure(e.member, address)
+	return address, err
+}
+
+// do keeps the body out of its errors, since it may repeat a token.
+func (e *endpoint) do(req *http.Request, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	req.Header.Set("Accept", "application/json, application/jwk-set+json")
+	resp, err := e.client.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s answered with status %d", req.URL, resp.StatusCode)
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxAnswerSize))
+	if err != nil {
+		return nil, fmt.Errorf("read at most %d bytes from %s: %w", maxAnswerSize, req.URL, err)
+	}
+	return body, nil
+}
+
+// metadataURLs returns where RFC 8414 and OpenID Connect put the metadata of a valid issuer.
+func metadataURLs(issuer string) []string {
+	u, _ := url.Parse(issuer)
+	origin, path := u.Scheme+"://"+u.Host, strings.TrimSuffix(u.EscapedPath(), "/")
+	return slices.Compact([]string{
+		origin + "/.well-known/oauth-authorization-server" + path,
+		origin + "/.well-known/openid-configuration" + path,
+		origin + path + "/.well-known/openid-configuration",
+	})
+}
+
+// parseIdentifier parses the URL that names a resource or an issuer.
+func parseIdentifier(what, text string) (*url.URL, error) {
+	u, err := parseSecure(what, text)
+	if err == nil && strings.ContainsAny(text, "?#") {
+		return nil, fmt.Errorf("the %s %q must have no query or fragment", what, text)
+	}
+	return u, err
+}
+
+func parseSecure(what, text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || u.User != nil {
+		return nil, fmt.Errorf("the %s must be a URL with a host and without a user", what)
+	}
+	address, _ := netip.ParseAddr(u.Hostname())
+	if local := u.Hostname() == "localhost" || address.IsLoopback(); u.Scheme != "https" && (u.Scheme != "http" || !local) {
+		return nil, fmt.Errorf("the %s %q must use https, since it is not on loopback", what, text)
+	}
+	return u, nil
+}

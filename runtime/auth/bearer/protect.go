@@ -1,0 +1,147 @@
+package bearer
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+	"github.com/mcpmill/mcpmill/runtime/server"
+)
+
+// Protect returns a handler that passes a request on to an MCP transport only if its
+// token is valid and has the scopes that the body needs. Whatever changes a body,
+// such as decompression, must come before it.
+//
+// A GET or listen stream is cut when its token expires. A call that has begun may finish.
+func (r *Resource) Protect(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		if req.Method == http.MethodOptions && req.Header.Get("Access-Control-Request-Method") != "" && req.ContentLength == 0 {
+			next.ServeHTTP(w, req) // browsers send no token with a preflight
+			return
+		}
+		principal, why := r.authenticate(req)
+		if why != nil {
+			r.refuse(w, req, why)
+			return
+		}
+		req = req.WithContext(server.ContextWithPrincipal(req.Context(), principal))
+		messages, ok := r.readMessages(w, req)
+		if !ok {
+			return
+		}
+		if why := r.authorize(principal, messages); why != nil {
+			r.refuse(w, req, why)
+			return
+		}
+		if req.Method == http.MethodGet || slices.ContainsFunc(messages, isListen) {
+			if expiry, known := expiryOf(principal); known {
+				ctx, cancel := context.WithDeadline(req.Context(), expiry)
+				defer cancel()
+				req = req.WithContext(ctx)
+			}
+		}
+		next.ServeHTTP(w, req)
+	})
+}
+
+func isListen(m jsonrpc.Message) bool { return m.Method == protocol.SubscriptionsListen.Name() }
+
+func (r *Resource) authenticate(req *http.Request) (*server.Principal, *refusal) {
+	token, why := tokenOf(req)
+	if why != nil {
+		return nil, why
+	}
+	verified, err := r.verifier.Verify(req.Context(), token)
+	if err == nil && verified == nil {
+		err = errors.New("the verifier returned neither a principal nor an error")
+	}
+	if err != nil {
+		return nil, r.unverified(req.Context(), token, err)
+	}
+	principal := *verified // the verifier may keep it
+	principal.Scopes = r.scopes.expand(principal.Scopes)
+	if principal.Subject == "" {
+		// Not the client's id, which all its users would share.
+		principal.Subject = fmt.Sprintf("token:%x", sha256.Sum256([]byte(token)))
+	}
+	return &principal, nil
+}
+
+func (r *Resource) unverified(ctx context.Context, token string, err error) *refusal {
+	reason := strings.ReplaceAll(err.Error(), token, "[token]")
+	if errors.Is(err, ErrInvalidToken) {
+		r.logger.DebugContext(ctx, "refused a token", "reason", reason)
+		return &refusal{status: http.StatusUnauthorized, code: "invalid_token", reason: reason}
+	}
+	if ctx.Err() == nil {
+		r.logger.ErrorContext(ctx, "could not check a token", "error", reason)
+	}
+	return &refusal{status: http.StatusServiceUnavailable, reason: "the token could not be checked; try again"}
+}
+
+func tokenOf(req *http.Request) (string, *refusal) {
+	scheme, token, _ := strings.Cut(req.Header.Get("Authorization"), " ")
+	switch token = strings.TrimLeft(token, " "); {
+	case req.URL.RawQuery != "" && req.URL.Query().Has("access_token"):
+		return "", malformed("a token belongs in the Authorization header, never in the URL")
+	case len(req.Header["Authorization"]) > 1:
+		return "", malformed("there is more than one Authorization header")
+	case !strings.EqualFold(scheme, "Bearer"):
+		return "", &refusal{status: http.StatusUnauthorized, reason: "this server needs a bearer token"}
+	case token == "" || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }):
+		return "", malformed("Bearer must be followed by one token")
+	}
+	return token, nil
+}
+
+// readMessages parses a POST as the server will, and puts its body back. If it
+// reports false, it has answered the request.
+func (r *Resource) readMessages(w http.ResponseWriter, req *http.Request) ([]jsonrpc.Message, bool) {
+	if req.Method != http.MethodPost {
+		return nil, true
+	}
+	httpserve.BoundBody(w, req, r.stallTimeout)
+	w = anyPageMayRead{w}
+	body, ok := httpserve.ReadBody(w, req, r.maxBody, r.stallTimeout)
+	if !ok {
+		return nil, false
+	}
+	req.Body = io.NopCloser(bytes.NewReader(body))
+	single, batch := jsonrpc.Parse(body)
+	switch {
+	case batch != nil:
+		return batch, true
+	case single.Fault == nil:
+		return []jsonrpc.Message{single}, true
+	}
+	// What cannot be read here must not reach something that might make sense of it.
+	revision := protocol.Revision(req.Header.Get(mirror.VersionHeader))
+	response := httpserve.NewResponse(w, r.stallTimeout)
+	response.JSON(http.StatusBadRequest, jsonrpc.AppendError(nil, revision, single.ID, single.Fault))
+	return nil, false
+}
+
+func (r *Resource) authorize(principal *server.Principal, messages []jsonrpc.Message) *refusal {
+	needed := r.scopes.needs(messages)
+	missing := slices.DeleteFunc(slices.Clone(needed), principal.HasScope)
+	if len(missing) == 0 {
+		return nil
+	}
+	return &refusal{
+		status: http.StatusForbidden,
+		code:   "insufficient_scope",
+		reason: "the token lacks the scope " + strings.Join(missing, " and "),
+		// Some clients ask for just what is named, and would lose what they have.
+		scopes: union(needed, r.scopes.relevant(principal.Scopes)),
+	}
+}

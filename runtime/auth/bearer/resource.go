@@ -1,0 +1,159 @@
+// Package bearer protects an MCP server over HTTP with OAuth access tokens.
+//
+// A [Resource] checks the token of each request, tells clients without a good one
+// where to sign in, and gives handlers the caller as a [server.Principal].
+package bearer
+
+import (
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/mcpmill/mcpmill/runtime/transport"
+)
+
+// A Resource is a protected server, as OAuth sees it. It is safe for concurrent use.
+type Resource struct {
+	verifier     Verifier
+	issuers      []string
+	scopes       scopePolicy
+	maxBody      int
+	stallTimeout time.Duration
+	logger       *slog.Logger
+
+	path        string // escaped, and empty for the root
+	metadataURL string
+	metadata    []byte
+}
+
+// An Option configures a [Resource].
+type Option func(*Resource)
+
+// WithVerifier replaces the default, which is [NewJWTVerifier] for the resource and its issuer.
+func WithVerifier(verifier Verifier) Option { return func(r *Resource) { r.verifier = verifier } }
+
+// WithOtherIssuers tells clients of further authorization servers. It needs
+// [WithVerifier], with a verifier that knows their tokens.
+func WithOtherIssuers(issuers ...string) Option {
+	return func(r *Resource) { r.issuers = append(r.issuers, issuers...) }
+}
+
+// WithScopes names scopes that every request needs. Clients ask for them as they sign in.
+func WithScopes(scopes ...string) Option {
+	return func(r *Resource) { r.scopes.always = append(r.scopes.always, scopes...) }
+}
+
+// WithToolScopes names scopes that a call of one tool needs besides. A client that
+// lacks one is told to ask for it. The tool is the one that the client names, before
+// any of the server's middleware has run.
+func WithToolScopes(tool string, scopes ...string) Option {
+	return func(r *Resource) { r.scopes.byTool[tool] = append(r.scopes.byTool[tool], scopes...) }
+}
+
+// WithImpliedScopes says that whoever has the broad scope also has the narrow ones,
+// and all that those imply. They are added to the principal's.
+func WithImpliedScopes(broad string, narrow ...string) Option {
+	return func(r *Resource) { r.scopes.implied[broad] = append(r.scopes.implied[broad], narrow...) }
+}
+
+// WithBodyLimits sets how large a body may be, and how long a client may stop sending
+// it. The defaults are the transports', 16 MiB and 30 seconds: change them together.
+func WithBodyLimits(bytes int, stallTimeout time.Duration) Option {
+	return func(r *Resource) { r.maxBody, r.stallTimeout = bytes, stallTimeout }
+}
+
+// WithLogger sets where to log that tokens could not be checked, and at debug level
+// why one was refused. The default is [slog.Default].
+func WithLogger(logger *slog.Logger) Option { return func(r *Resource) { r.logger = logger } }
+
+// New returns the resource at a URL, such as "https://example.com/mcp", which takes
+// the tokens that an issuer has made for that URL. It contacts nobody.
+func New(resource, issuer string, options ...Option) (*Resource, error) {
+	r := &Resource{
+		issuers:      []string{issuer},
+		scopes:       scopePolicy{byTool: map[string][]string{}, implied: map[string][]string{}},
+		maxBody:      transport.DefaultMaxMessageSize,
+		stallTimeout: 30 * time.Second,
+		logger:       slog.Default(),
+	}
+	for _, option := range options {
+		option(r)
+	}
+	err := errors.Join(r.describe(resource), r.scopes.validate())
+	switch {
+	case err != nil || r.verifier != nil:
+	case len(r.issuers) > 1:
+		err = errors.New("several issuers need a verifier that knows them all: use WithVerifier")
+	default:
+		r.verifier, err = NewJWTVerifier(issuer, resource)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+const metadataPath = "/.well-known/oauth-protected-resource"
+
+// describe prepares the metadata of RFC 9728.
+func (r *Resource) describe(resource string) error {
+	location, err := parseIdentifier("resource", resource)
+	if err != nil {
+		return err
+	}
+	for _, issuer := range r.issuers {
+		if _, err := parseIdentifier("issuer", issuer); err != nil {
+			return err
+		}
+	}
+	if location.Path != "/" {
+		r.path = location.EscapedPath()
+	}
+	r.metadataURL = location.Scheme + "://" + location.Host + metadataPath + r.path
+	r.metadata, err = json.Marshal(struct {
+		Resource string   `json:"resource"`
+		Issuers  []string `json:"authorization_servers"`
+		Scopes   []string `json:"scopes_supported,omitempty"`
+		Methods  []string `json:"bearer_methods_supported"`
+	}{resource, r.issuers, r.scopes.always, []string{"header"}})
+	return err
+}
+
+// RegisterMetadata serves the document that tells clients where to sign in, at
+// /.well-known/oauth-protected-resource followed by the resource's path. The bare path
+// goes to the mux's first resource, unless one has no path. Any page may read it.
+func (r *Resource) RegisterMetadata(mux *http.ServeMux) {
+	own := metadataPath + r.path
+	if strings.HasSuffix(own, "/") {
+		own += "{$}"
+	}
+	// With their methods, these win over another resource's claim to the bare path.
+	mux.HandleFunc("GET "+own, r.serveMetadata)
+	mux.HandleFunc("OPTIONS "+own, r.serveMetadata)
+	if _, taken := mux.Handler(&http.Request{Method: http.MethodGet, URL: &url.URL{Path: metadataPath}}); !strings.HasSuffix(taken, metadataPath) {
+		mux.HandleFunc(metadataPath, r.serveMetadata)
+	}
+}
+
+func (r *Resource) serveMetadata(w http.ResponseWriter, req *http.Request) {
+	const methods = "GET, HEAD, OPTIONS"
+	header := w.Header()
+	header.Set("Access-Control-Allow-Origin", "*")
+	switch req.Method {
+	case http.MethodGet, http.MethodHead:
+		header.Set("Content-Type", "application/json")
+		header.Set("Cache-Control", "max-age=300")
+		_, _ = w.Write(r.metadata) // a client that has left cannot be told
+	case http.MethodOptions:
+		header.Set("Access-Control-Allow-Methods", methods)
+		header.Set("Access-Control-Allow-Headers", "*")
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		header.Set("Allow", methods)
+		http.Error(w, "the metadata takes only "+methods, http.StatusMethodNotAllowed)
+	}
+}

@@ -1,0 +1,106 @@
+package oauth
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/runtime/auth/internal/netguard"
+	"github.com/mcpmill/mcpmill/runtime/internal/signin"
+)
+
+// ErrPrivateAddress is wrapped by the error for a URL that leads to a private
+// address. See [WithPrivateNetworks].
+var ErrPrivateAddress = netguard.ErrPrivate
+
+// An Error says why a request could not be authorized. The request has not run.
+type Error struct {
+	// Code is the OAuth error code, such as "access_denied" or "insufficient_scope",
+	// if a server gave one. Description is that server's text, without anything that
+	// looks like a token.
+	Code, Description string
+
+	cause error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%v: %v", signin.ErrFailed, e.cause) }
+
+// Unwrap returns the cause, such as the error of a grant's function.
+func (e *Error) Unwrap() error { return e.cause }
+
+// Is tells the MCP client that connecting again would not help.
+func (e *Error) Is(target error) bool { return target == signin.ErrFailed }
+
+func failure(cause error) error {
+	e := &Error{cause: cause}
+	if r, ok := errors.AsType[*refusal](cause); ok {
+		e.Code, e.Description = r.code, r.description
+	}
+	return e
+}
+
+// A refusal is a server's OAuth error, made safe to show.
+type refusal struct {
+	status            int // zero for a redirect
+	code, description string
+}
+
+func newRefusal(status int, code, description string, known secrets) *refusal {
+	return &refusal{status, known.presentable(code), known.presentable(description)}
+}
+
+func (r *refusal) Error() string {
+	var parts []string
+	if r.status != 0 {
+		parts = append(parts, fmt.Sprint("HTTP ", r.status))
+	}
+	for _, text := range []string{r.code, r.description} {
+		if text != "" {
+			parts = append(parts, fmt.Sprintf("%q", text))
+		}
+	}
+	return strings.Join(parts, ": ")
+}
+
+const (
+	redacted     = "[redacted]"
+	maxPresented = 300
+)
+
+// secrets are what a server was sent, and might echo.
+type secrets []string
+
+func (s secrets) removeFrom(text string) string {
+	for _, secret := range s {
+		if secret != "" {
+			text = strings.NewReplacer(secret, redacted, url.QueryEscape(secret), redacted).Replace(text)
+		}
+	}
+	return text
+}
+
+var longWord = regexp.MustCompile(`[\w~+=%-]{16,}`)
+
+// presentable also removes what may be part of a secret, or one that we do not know.
+func (s secrets) presentable(text string) string {
+	text = longWord.ReplaceAllStringFunc(s.removeFrom(text), func(word string) string {
+		if strings.Trim(word[1:], "abcdefghijklmnopqrstuvwxyz_-") == "" {
+			return word
+		}
+		return redacted
+	})
+	if len(text) > maxPresented {
+		text = strings.ToValidUTF8(text[:maxPresented], "") + "…"
+	}
+	return text
+}
+
+// clean returns err itself unless it holds a secret.
+func (s secrets) clean(err error) error {
+	if text := s.removeFrom(err.Error()); text != err.Error() {
+		return errors.New(text)
+	}
+	return err
+}

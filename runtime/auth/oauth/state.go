@@ -1,0 +1,108 @@
+package oauth
+
+import (
+	"context"
+	"time"
+
+	"github.com/mcpmill/mcpmill/runtime/internal/signin"
+)
+
+const (
+	signInTimeout = 5 * time.Minute
+	// expiryMargin is how early a token is renewed, unless that is most of its life.
+	expiryMargin = 30 * time.Second
+)
+
+// A source is where a token came from.
+type source int
+
+const (
+	stored source = iota
+	refreshed
+	granted
+)
+
+// A state is the outcome of a renewal. It does not change once it is current.
+type state struct {
+	Credentials
+	server  *authority
+	source  source
+	asked   []string  // the scopes of the last grant, given or not
+	renewAt time.Time // zero for when the server refuses the token
+	// inStore is the access token that the store held when we last looked. If it holds
+	// another now, someone else has put it there.
+	inStore string
+
+	failure   error
+	failedFor *demand
+}
+
+func (s *state) isBound() bool { return s.AccessToken != "" && s.KeyThumbprint != "" }
+
+func (s *state) isDue() bool { return !s.renewAt.IsZero() && !time.Now().Before(s.renewAt) }
+
+func (s *state) take(c Credentials, from source) {
+	s.Credentials, s.source, s.renewAt = c, from, time.Time{}
+	if !c.Expiry.IsZero() {
+		s.renewAt = c.Expiry.Add(-min(expiryMargin, time.Until(c.Expiry)/2))
+	}
+}
+
+// fresh returns the current state, after renewing a token that is about to expire.
+func (t *Transport) fresh(ctx context.Context) (*state, error) {
+	s := t.current.Load()
+	if !s.isDue() {
+		return s, nil
+	}
+	s, _, err := t.renew(ctx, s, nil)
+	return s, err
+}
+
+// renew returns a state that is newer than stale, and whether this call began the
+// renewal. The demand is nil if the token is merely due.
+func (t *Transport) renew(ctx context.Context, stale *state, d *demand) (_ *state, began bool, _ error) {
+	t.mu.Lock()
+	if began = t.current.Load() == stale && t.renewal == nil; began {
+		t.renewal = make(chan struct{})
+		go t.runRenewal(*stale, d)
+	}
+	done := t.renewal
+	t.mu.Unlock()
+	if t.current.Load() == stale {
+		defer signin.Pause(ctx)()
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return nil, began, context.Cause(ctx)
+		}
+	}
+	s := t.current.Load()
+	if s.failure != nil && d.sharesFate(s.failedFor) {
+		return nil, began, s.failure
+	}
+	return s, began, nil
+}
+
+// runRenewal belongs to no request, since any that waits for it may give up.
+func (t *Transport) runRenewal(next state, d *demand) {
+	ctx, cancel := context.WithTimeout(t.ctx, signInTimeout)
+	defer cancel()
+	next.failure, next.failedFor = nil, nil
+	var err error
+	switch {
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case d == nil:
+		err = t.renewEarly(ctx, &next)
+	default:
+		err = t.answer(ctx, &next, d)
+	}
+	if err != nil {
+		next.failure, next.failedFor = failure(err), d
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.current.Store(&next)
+	close(t.renewal)
+	t.renewal = nil
+}

@@ -1,0 +1,114 @@
+package oauth
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
+)
+
+const invalidClient = "invalid_client"
+
+// A form is the parameters of a token request. Empty ones are left out.
+type form map[string]string
+
+// A tokenRequest is a call of a token endpoint.
+type tokenRequest struct {
+	server *authority
+	client Client
+	method string // of presenting the client's secret
+	form   form
+	dpop   *prover
+	known  secrets // besides those in the request
+}
+
+// redeem gets tokens from the MCP server's authorization server, and returns c with them.
+func (t *Transport) redeem(ctx context.Context, server *authority, c Credentials, f form) (Credentials, error) {
+	f["resource"] = server.resource
+	r := tokenRequest{server: server, form: f, dpop: t.dpop, known: c.secrets()}
+	r.client, r.method = Client{ID: c.ClientID, Secret: c.ClientSecret}, c.AuthMethod
+	if client, ok := t.fixedClient(server); ok {
+		r.client, r.method = client, server.secretMethod()
+	}
+	token, err := r.send(ctx, t.guard)
+	if err != nil {
+		return Credentials{}, err
+	}
+	c.AccessToken, c.RefreshToken, c.Expiry, c.KeyThumbprint = token.AccessToken, token.RefreshToken, token.Expiry, ""
+	if scope, _ := token.Extra("scope").(string); scope != "" {
+		c.Scopes = strings.Fields(scope)
+	}
+	switch kind := strings.ToLower(token.Type()); {
+	case kind == "dpop" && t.dpop != nil:
+		c.KeyThumbprint = t.dpop.thumbprint
+	case kind == "dpop":
+		return Credentials{}, errors.New("the token endpoint issued a DPoP token, though it was shown no key")
+	}
+	return c, nil
+}
+
+func (r tokenRequest) send(ctx context.Context, next http.RoundTripper) (*oauth2.Token, error) {
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, boundedClient(r.dpop.wrap(next, r.server.DPoPAlgorithms)))
+	token, err := r.try(ctx)
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.code == useNonce && r.dpop != nil {
+		token, err = r.try(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("getting a token from %q: %w", r.server.TokenEndpoint, err)
+	}
+	return token, nil
+}
+
+func (r tokenRequest) try(ctx context.Context) (*oauth2.Token, error) {
+	// This is the library's one way to send any grant with any parameters.
+	config := clientcredentials.Config{TokenURL: r.server.TokenEndpoint, ClientID: r.client.ID, AuthStyle: oauth2.AuthStyleInParams, EndpointParams: url.Values{}}
+	for name, value := range r.form {
+		if value != "" {
+			config.EndpointParams.Set(name, value)
+		}
+	}
+	switch {
+	case r.client.Key != nil:
+		assertion, err := r.client.assertion(r.server)
+		if err != nil {
+			return nil, err
+		}
+		config.EndpointParams.Set("client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer")
+		config.EndpointParams.Set("client_assertion", assertion)
+	case r.client.Secret == "" || r.method == authNone:
+	case r.method == authPost:
+		config.ClientSecret = r.client.Secret
+	default:
+		config.ClientSecret, config.AuthStyle = r.client.Secret, oauth2.AuthStyleInHeader
+	}
+	token, err := config.Token(ctx)
+	if err != nil {
+		return nil, r.explain(err, config.EndpointParams)
+	}
+	return token, nil
+}
+
+// explain replaces the library's errors, which hold the request and the reply.
+func (r tokenRequest) explain(err error, sent url.Values) error {
+	basic := url.QueryEscape(r.client.ID) + ":" + url.QueryEscape(r.client.Secret)
+	known := append(secrets{base64.StdEncoding.EncodeToString([]byte(basic)), r.client.Secret}, r.known...)
+	if r.client.Secret == "" {
+		known = known[2:]
+	}
+	for _, name := range []string{"code", "code_verifier", "refresh_token", "assertion", "client_assertion", "subject_token"} {
+		known = append(known, sent.Get(name))
+	}
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		return newRefusal(refused.Response.StatusCode, refused.ErrorCode, refused.ErrorDescription, known)
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return known.clean(failed.Err)
+	}
+	return errors.New("the reply is malformed, or has no access_token")
+}

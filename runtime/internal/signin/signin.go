@@ -1,0 +1,29 @@
+// Package signin lets the client make allowance for a sign-in that happens inside
+// its transport, without either importing the other.
+package signin
+
+import (
+	"context"
+	"errors"
+)
+
+// ErrFailed matches the error of a request that could not be authorized. Another
+// way of opening the connection would only ask the user again.
+var ErrFailed = errors.New("authorization failed")
+
+// A Clock times a request.
+type Clock interface {
+	// Pause stops the clock until resume is called.
+	Pause() (resume func())
+}
+
+// ClockKey is the context key of a request's [Clock].
+type ClockKey struct{}
+
+// Pause stops the clock of the request that ctx belongs to, if it has one.
+func Pause(ctx context.Context) (resume func()) {
+	if clock, ok := ctx.Value(ClockKey{}).(Clock); ok {
+		return clock.Pause()
+	}
+	return func() {}
+}

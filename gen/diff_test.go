@@ -185,7 +185,7 @@ func TestEachRevisionEqualsItsOfficialFile(t *testing.T) {
 // revisions lists the module's revisions, oldest first.
 func revisions(t *testing.T) []string {
 	t.Helper()
-	names, err := filepath.Glob(filepath.Join(testenv.Root(t), "schema", "*", "model"))
+	names, err := filepath.Glob(filepath.Join(testenv.Root(t), "schema", "2*", "model"))
 	if err != nil || names == nil {
 		t.Fatalf("no models: %v", err)
 	}

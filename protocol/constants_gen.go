@@ -4,6 +4,7 @@
 // Source: revision 2025-06-18, schema SHA-256 af845e7e5b9d27107d1690f0936022546177a1403e63ffb11470135b296a2e01
 // Source: revision 2025-11-25, schema SHA-256 268a5f82ba70fd7e4b6dc4aa1e64f116f74b4d0edcb69dc046829c79dd4e97e7
 // Source: revision 2026-07-28, schema SHA-256 ef70b61f99b6d2e5e3b46863822eab08dff6a45bedc7a08914e0e5b133f40203
+// Source: extension ext-tasks, schema SHA-256 10933a5003097bbccb03d964e6a5f7a2819cc4d7a1d07e27c6765cbf5da35c5c
 
 package protocol
 
@@ -33,6 +34,11 @@ const (
 	// CodeURLElicitationRequired asks the user to visit a URL first; its data is
 	// [URLElicitationData].
 	CodeURLElicitationRequired ErrorCode = -32042
+)
+
+// The ids of the extensions that the tables know, as capabilities declare them.
+const (
+	ExtensionTasks = "io.modelcontextprotocol/tasks"
 )
 
 // The keys of [Meta] that the specification reserves.

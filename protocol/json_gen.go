@@ -4,6 +4,7 @@
 // Source: revision 2025-06-18, schema SHA-256 af845e7e5b9d27107d1690f0936022546177a1403e63ffb11470135b296a2e01
 // Source: revision 2025-11-25, schema SHA-256 268a5f82ba70fd7e4b6dc4aa1e64f116f74b4d0edcb69dc046829c79dd4e97e7
 // Source: revision 2026-07-28, schema SHA-256 ef70b61f99b6d2e5e3b46863822eab08dff6a45bedc7a08914e0e5b133f40203
+// Source: extension ext-tasks, schema SHA-256 10933a5003097bbccb03d964e6a5f7a2819cc4d7a1d07e27c6765cbf5da35c5c
 
 package protocol
 
@@ -133,6 +134,7 @@ var types = codec.NewRegistry[Unknown](tables.Merged, map[string]reflect.Type{
 	"SubscriptionsListenRequestParams":            reflect.TypeFor[SubscriptionsListenRequestParams](),
 	"SubscriptionsListenResult":                   reflect.TypeFor[SubscriptionsListenResult](),
 	"Task":                                        reflect.TypeFor[Task](),
+	"TaskHandleResult":                            reflect.TypeFor[TaskHandleResult](),
 	"TaskMetadata":                                reflect.TypeFor[TaskMetadata](),
 	"TaskStatus":                                  reflect.TypeFor[TaskStatus](),
 	"TaskStatusNotificationParams":                reflect.TypeFor[TaskStatusNotificationParams](),
@@ -156,6 +158,8 @@ var types = codec.NewRegistry[Unknown](tables.Merged, map[string]reflect.Type{
 	"UntitledMultiSelectEnumSchema":               reflect.TypeFor[UntitledMultiSelectEnumSchema](),
 	"UntitledMultiSelectEnumSchemaItems":          reflect.TypeFor[UntitledMultiSelectEnumSchemaItems](),
 	"UntitledSingleSelectEnumSchema":              reflect.TypeFor[UntitledSingleSelectEnumSchema](),
+	"UpdateTaskRequestParams":                     reflect.TypeFor[UpdateTaskRequestParams](),
+	"UpdateTaskResult":                            reflect.TypeFor[UpdateTaskResult](),
 })
 
 // Unmarshal decodes JSON into the value that v points to. Unlike encoding/json,
@@ -809,6 +813,12 @@ func (x Task) MarshalJSON() ([]byte, error) { return types.Append(nil, &x) }
 func (x *Task) UnmarshalJSON(data []byte) error { return types.Unmarshal(data, x) }
 
 // MarshalJSON implements [encoding/json.Marshaler].
+func (x TaskHandleResult) MarshalJSON() ([]byte, error) { return types.Append(nil, &x) }
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (x *TaskHandleResult) UnmarshalJSON(data []byte) error { return types.Unmarshal(data, x) }
+
+// MarshalJSON implements [encoding/json.Marshaler].
 func (x TaskMetadata) MarshalJSON() ([]byte, error) { return types.Append(nil, &x) }
 
 // UnmarshalJSON implements [encoding/json.Unmarshaler].
@@ -943,3 +953,15 @@ func (x UntitledSingleSelectEnumSchema) MarshalJSON() ([]byte, error) { return t
 func (x *UntitledSingleSelectEnumSchema) UnmarshalJSON(data []byte) error {
 	return types.Unmarshal(data, x)
 }
+
+// MarshalJSON implements [encoding/json.Marshaler].
+func (x UpdateTaskRequestParams) MarshalJSON() ([]byte, error) { return types.Append(nil, &x) }
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (x *UpdateTaskRequestParams) UnmarshalJSON(data []byte) error { return types.Unmarshal(data, x) }
+
+// MarshalJSON implements [encoding/json.Marshaler].
+func (x UpdateTaskResult) MarshalJSON() ([]byte, error) { return types.Append(nil, &x) }
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (x *UpdateTaskResult) UnmarshalJSON(data []byte) error { return types.Unmarshal(data, x) }

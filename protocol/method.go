@@ -45,6 +45,9 @@ type MethodInfo struct {
 	// Capability is the dotted path of the capability that the receiver of a
 	// request, or the sender of a notification, must have declared. It may be empty.
 	Capability string
+	// Extension is the id of the extension that defines the method, which both
+	// sides must have declared. It is empty for the revision's own methods.
+	Extension string
 }
 
 // Method returns the revision's row for a request or notification.
@@ -55,7 +58,7 @@ func (r Revision) Method(name string) (MethodInfo, bool) {
 	}
 	return MethodInfo{
 		Name: name, FromClient: row.FromClient, FromServer: row.FromServer, Notification: row.Notification, Embedded: row.Embedded,
-		Params: definitionName(row.Params), Result: definitionName(row.Result), Capability: row.Capability,
+		Params: definitionName(row.Params), Result: definitionName(row.Result), Capability: row.Capability, Extension: row.Extension,
 	}, true
 }
 

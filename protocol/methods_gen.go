@@ -4,6 +4,7 @@
 // Source: revision 2025-06-18, schema SHA-256 af845e7e5b9d27107d1690f0936022546177a1403e63ffb11470135b296a2e01
 // Source: revision 2025-11-25, schema SHA-256 268a5f82ba70fd7e4b6dc4aa1e64f116f74b4d0edcb69dc046829c79dd4e97e7
 // Source: revision 2026-07-28, schema SHA-256 ef70b61f99b6d2e5e3b46863822eab08dff6a45bedc7a08914e0e5b133f40203
+// Source: extension ext-tasks, schema SHA-256 10933a5003097bbccb03d964e6a5f7a2819cc4d7a1d07e27c6765cbf5da35c5c
 
 package protocol
 
@@ -90,6 +91,12 @@ var NotificationsRootsListChanged = Notification[NotificationParams]{name: "noti
 // Since 2026-07-28.
 var NotificationsSubscriptionsAcknowledged = Notification[SubscriptionsAcknowledgedNotificationParams]{name: "notifications/subscriptions/acknowledged"}
 
+// NotificationsTasks tells a listener the whole state of a task that has
+// changed.
+//
+// Since 2026-07-28.
+var NotificationsTasks = Notification[TaskStatusNotificationParams]{name: "notifications/tasks"}
+
 // NotificationsTasksStatus announces a task's new state.
 //
 // Only in 2025-11-25.
@@ -170,12 +177,12 @@ var SubscriptionsListen = Method[SubscriptionsListenRequestParams, Subscriptions
 
 // TasksCancel stops a task.
 //
-// Only in 2025-11-25.
+// Since 2025-11-25.
 var TasksCancel = Method[CancelTaskRequestParams, CancelTaskResult]{name: "tasks/cancel"}
 
 // TasksGet returns a task's current state.
 //
-// Only in 2025-11-25.
+// Since 2025-11-25.
 var TasksGet = Method[GetTaskRequestParams, GetTaskResult]{name: "tasks/get"}
 
 // TasksList returns a page of tasks.
@@ -187,6 +194,11 @@ var TasksList = Method[PaginatedRequestParams, ListTasksResult]{name: "tasks/lis
 //
 // Only in 2025-11-25.
 var TasksResult = Method[GetTaskPayloadRequestParams, GetTaskPayloadResult]{name: "tasks/result"}
+
+// TasksUpdate gives a task the input that it waits for.
+//
+// Since 2026-07-28.
+var TasksUpdate = Method[UpdateTaskRequestParams, UpdateTaskResult]{name: "tasks/update"}
 
 // ToolsCall runs a tool.
 //

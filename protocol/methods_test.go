@@ -38,7 +38,7 @@ func TestMethodTablesFollowTheOfficialSchemas(t *testing.T) {
 			})
 		}
 		methods := officialMethods(schema)
-		if got := revision.Methods(); len(got) != len(methods) {
+		if got := slices.DeleteFunc(revision.Methods(), func(m protocol.MethodInfo) bool { return m.Extension != "" }); len(got) != len(methods) {
 			t.Errorf("got %d methods, want %d", len(got), len(methods))
 		}
 		for name, method := range methods {

@@ -80,9 +80,10 @@ func (r Revision) Traits() Traits {
 }
 
 // Definitions lists the names that the revision's schema defines, in order.
+// Validation also knows those of its extensions.
 func (r Revision) Definitions() []string {
 	table := r.table()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(table.Defs)), func(name string) bool { return table.Definition(name) == nil })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(table.Defs)), func(name string) bool { return table.Definition(name) == nil || table.Defs[name].Extension != "" })
 }
 
 // HasField reports whether the revision has a merged type with that JSON key,

@@ -4,6 +4,7 @@
 // Source: revision 2025-06-18, schema SHA-256 af845e7e5b9d27107d1690f0936022546177a1403e63ffb11470135b296a2e01
 // Source: revision 2025-11-25, schema SHA-256 268a5f82ba70fd7e4b6dc4aa1e64f116f74b4d0edcb69dc046829c79dd4e97e7
 // Source: revision 2026-07-28, schema SHA-256 ef70b61f99b6d2e5e3b46863822eab08dff6a45bedc7a08914e0e5b133f40203
+// Source: extension ext-tasks, schema SHA-256 10933a5003097bbccb03d964e6a5f7a2819cc4d7a1d07e27c6765cbf5da35c5c
 
 package protocol
 
@@ -92,7 +93,7 @@ type CallToolResult struct {
 
 // CancelTaskRequestParams names the task for [TasksCancel].
 //
-// Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#canceltaskrequest
+// Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28
 type CancelTaskRequestParams struct {
 	Meta   Meta   `json:"_meta,omitzero"`
 	TaskID string `json:"taskId"`
@@ -100,16 +101,25 @@ type CancelTaskRequestParams struct {
 
 // CancelTaskResult is a task's state after it was cancelled.
 //
-// Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#canceltaskresult
+// Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28
 type CancelTaskResult struct {
-	Meta          Meta       `json:"_meta,omitzero"`
-	CreatedAt     string     `json:"createdAt"`
-	LastUpdatedAt string     `json:"lastUpdatedAt"`
-	PollInterval  *int64     `json:"pollInterval,omitzero"`
-	Status        TaskStatus `json:"status"`
-	StatusMessage string     `json:"statusMessage,omitzero"`
-	TaskID        string     `json:"taskId"`
-	TTL           *int64     `json:"ttl"`
+	Meta Meta `json:"_meta,omitzero"`
+	// Only in 2025-11-25.
+	CreatedAt string `json:"createdAt"`
+	// Only in 2025-11-25.
+	LastUpdatedAt string `json:"lastUpdatedAt"`
+	// Only in 2025-11-25.
+	PollInterval *int64 `json:"pollInterval,omitzero"`
+	// Since 2026-07-28.
+	ResultType string `json:"resultType,omitzero"`
+	// Only in 2025-11-25.
+	Status TaskStatus `json:"status"`
+	// Only in 2025-11-25.
+	StatusMessage string `json:"statusMessage,omitzero"`
+	// Only in 2025-11-25.
+	TaskID string `json:"taskId"`
+	// Only in 2025-11-25.
+	TTL *int64 `json:"ttl"`
 	// Extra holds the keys that have no field.
 	Extra map[string]json.RawMessage `json:"-"`
 }
@@ -486,7 +496,7 @@ type GetTaskPayloadResult struct {
 
 // GetTaskRequestParams names the task for [TasksGet].
 //
-// Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#gettaskrequest
+// Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28
 type GetTaskRequestParams struct {
 	Meta   Meta   `json:"_meta,omitzero"`
 	TaskID string `json:"taskId"`
@@ -494,16 +504,30 @@ type GetTaskRequestParams struct {
 
 // GetTaskResult is a task's current state.
 //
-// Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#gettaskresult
+// Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28
 type GetTaskResult struct {
-	Meta          Meta       `json:"_meta,omitzero"`
-	CreatedAt     string     `json:"createdAt"`
-	LastUpdatedAt string     `json:"lastUpdatedAt"`
-	PollInterval  *int64     `json:"pollInterval,omitzero"`
+	Meta      Meta   `json:"_meta,omitzero"`
+	CreatedAt string `json:"createdAt"`
+	// Since 2026-07-28.
+	Error *Error `json:"error,omitzero"`
+	// Since 2026-07-28.
+	InputRequests InputRequests `json:"inputRequests,omitzero"`
+	LastUpdatedAt string        `json:"lastUpdatedAt"`
+	// Only in 2025-11-25.
+	PollInterval *int64 `json:"pollInterval,omitzero"`
+	// Since 2026-07-28.
+	PollIntervalMs *int64 `json:"pollIntervalMs,omitzero"`
+	// Since 2026-07-28.
+	Result json.RawMessage `json:"result,omitzero"`
+	// Since 2026-07-28.
+	ResultType    string     `json:"resultType,omitzero"`
 	Status        TaskStatus `json:"status"`
 	StatusMessage string     `json:"statusMessage,omitzero"`
 	TaskID        string     `json:"taskId"`
-	TTL           *int64     `json:"ttl"`
+	// Only in 2025-11-25.
+	TTL *int64 `json:"ttl"`
+	// Since 2026-07-28.
+	TTLMs *int64 `json:"ttlMs,omitzero"`
 	// Extra holds the keys that have no field.
 	Extra map[string]json.RawMessage `json:"-"`
 }
@@ -1105,7 +1129,9 @@ type SubscriptionFilter struct {
 	// ResourceSubscriptions holds the URIs to watch.
 	ResourceSubscriptions []string `json:"resourceSubscriptions,omitzero"`
 	ResourcesListChanged  bool     `json:"resourcesListChanged,omitzero"`
-	ToolsListChanged      bool     `json:"toolsListChanged,omitzero"`
+	// TaskIDs lists the tasks whose status is wanted, with the tasks extension.
+	TaskIDs          []string `json:"taskIds,omitzero"`
+	ToolsListChanged bool     `json:"toolsListChanged,omitzero"`
 }
 
 // SubscriptionsAcknowledgedNotificationParams holds the part of a filter that
@@ -1151,6 +1177,25 @@ type Task struct {
 	TTL *int64 `json:"ttl"`
 }
 
+// TaskHandleResult answers a tool call with a task of the tasks extension, in
+// place of its result.
+//
+// Its JSON also has "resultType": "task".
+//
+// Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28
+type TaskHandleResult struct {
+	Meta           Meta       `json:"_meta,omitzero"`
+	CreatedAt      string     `json:"createdAt"`
+	LastUpdatedAt  string     `json:"lastUpdatedAt"`
+	PollIntervalMs *int64     `json:"pollIntervalMs,omitzero"`
+	Status         TaskStatus `json:"status"`
+	StatusMessage  string     `json:"statusMessage,omitzero"`
+	TaskID         string     `json:"taskId"`
+	TTLMs          *int64     `json:"ttlMs,omitzero"`
+	// Extra holds the keys that have no field.
+	Extra map[string]json.RawMessage `json:"-"`
+}
+
 // TaskMetadata asks that a request run as a task.
 //
 // Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#taskmetadata
@@ -1161,16 +1206,28 @@ type TaskMetadata struct {
 
 // TaskStatusNotificationParams is a task's state after a change.
 //
-// Only in 2025-11-25. See https://modelcontextprotocol.io/specification/2025-11-25/schema#taskstatusnotificationparams
+// Since 2025-11-25. See https://modelcontextprotocol.io/specification/2026-07-28
 type TaskStatusNotificationParams struct {
-	Meta          Meta       `json:"_meta,omitzero"`
-	CreatedAt     string     `json:"createdAt"`
-	LastUpdatedAt string     `json:"lastUpdatedAt"`
-	PollInterval  *int64     `json:"pollInterval,omitzero"`
-	Status        TaskStatus `json:"status"`
-	StatusMessage string     `json:"statusMessage,omitzero"`
-	TaskID        string     `json:"taskId"`
-	TTL           *int64     `json:"ttl"`
+	Meta      Meta   `json:"_meta,omitzero"`
+	CreatedAt string `json:"createdAt"`
+	// Since 2026-07-28.
+	Error *Error `json:"error,omitzero"`
+	// Since 2026-07-28.
+	InputRequests InputRequests `json:"inputRequests,omitzero"`
+	LastUpdatedAt string        `json:"lastUpdatedAt"`
+	// Only in 2025-11-25.
+	PollInterval *int64 `json:"pollInterval,omitzero"`
+	// Since 2026-07-28.
+	PollIntervalMs *int64 `json:"pollIntervalMs,omitzero"`
+	// Since 2026-07-28.
+	Result        json.RawMessage `json:"result,omitzero"`
+	Status        TaskStatus      `json:"status"`
+	StatusMessage string          `json:"statusMessage,omitzero"`
+	TaskID        string          `json:"taskId"`
+	// Only in 2025-11-25.
+	TTL *int64 `json:"ttl"`
+	// Since 2026-07-28.
+	TTLMs *int64 `json:"ttlMs,omitzero"`
 }
 
 // TextContent is a block of text.
@@ -1386,6 +1443,25 @@ type UntitledSingleSelectEnumSchema struct {
 	Description string   `json:"description,omitzero"`
 	Enum        []string `json:"enum"`
 	Title       string   `json:"title,omitzero"`
+}
+
+// UpdateTaskRequestParams answers the questions of a task that waits for input.
+//
+// Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28
+type UpdateTaskRequestParams struct {
+	Meta           Meta           `json:"_meta,omitzero"`
+	InputResponses InputResponses `json:"inputResponses"`
+	TaskID         string         `json:"taskId"`
+}
+
+// UpdateTaskResult acknowledges the answers.
+//
+// Since 2026-07-28. See https://modelcontextprotocol.io/specification/2026-07-28
+type UpdateTaskResult struct {
+	Meta       Meta   `json:"_meta,omitzero"`
+	ResultType string `json:"resultType,omitzero"`
+	// Extra holds the keys that have no field.
+	Extra map[string]json.RawMessage `json:"-"`
 }
 
 // ElicitValueBool answers a yes-or-no field.

@@ -60,6 +60,8 @@ type Shape struct {
 	Merged string
 	// Inline marks a definition that has a name only in Go.
 	Inline bool
+	// Extension is the id of the extension that the definition comes from, if any.
+	Extension string
 	// Ref stands for another definition until [Table.Link] replaces it.
 	Ref string
 

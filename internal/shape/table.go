@@ -25,6 +25,8 @@ type Method struct {
 	Embedded bool
 	// Capability is the dotted path of the capability that the method needs.
 	Capability string
+	// Extension is the id of the extension that defines the method, if any.
+	Extension string
 	// Subject is the param that says what a request is about, if one does.
 	Subject string
 

@@ -16,6 +16,12 @@ docs:
       of: [notifications/message, logging/setLevel, LoggingMessageNotificationParams, ServerCapabilities.logging]
 
   summaries:
+    TaskHandleResult: answers a tool call with a task of the tasks extension, in place of its result.
+    UpdateTaskRequestParams: answers the questions of a task that waits for input.
+    UpdateTaskResult: acknowledges the answers.
+    SubscriptionFilter.taskIds: lists the tasks whose status is wanted, with the tasks extension.
+    tasks/update: gives a task the input that it waits for.
+    notifications/tasks: tells a listener the whole state of a task that has changed.
     # Methods.
     completion/complete: asks for suggestions while the user types an argument.
     elicitation/create: asks the user, through the client, to fill in a form or visit a URL.

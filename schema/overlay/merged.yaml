@@ -11,6 +11,7 @@ merged:
     - {from: EnumSchema, to: LegacyTitledEnumSchema, until: 2025-06-18, why: The name passed to a union.}
     - {from: ElicitRequestParams, to: ElicitRequestFormParams, until: 2025-06-18, why: The name passed to a union.}
     - {from: ListRootsRequestParams, to: RequestParams, why: They are the same but for what _meta requires.}
+    - {from: CreateTaskResult, to: TaskHandleResult, since: 2026-07-28, why: The extension's is the task itself and the earlier one holds it under a key.}
     - {from: Result, to: EmptyResult, why: That is its only use among the merged types.}
 
   types:

@@ -29,6 +29,7 @@ names:
   - {name: SamplingCapability, at: [ClientCapabilities/sampling]}
   - {name: SamplingContent, at: [SamplingMessage/content, CreateMessageResult/content]}
   - {name: StringFormat, at: [StringSchema/format]}
+  - {name: TaskStatus, at: [CreateTaskResult/status]}
   - {name: TaskSupport, at: [ToolExecution/taskSupport]}
   - {name: ToolsCapability, at: [ServerCapabilities/tools]}
   - {name: UnsupportedVersionData, at: [UnsupportedProtocolVersionErrorBody/data]}

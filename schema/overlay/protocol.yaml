@@ -25,21 +25,23 @@ methods:
   - {name: resources/unsubscribe, capability: resources.subscribe, result: EmptyResult}
   - {name: roots/list, capability: roots}
   - {name: sampling/createMessage, capability: sampling}
-  - {name: tasks/cancel, capability: tasks.cancel}
-  - {name: tasks/get, capability: tasks}
+  - {name: tasks/cancel, capability: tasks.cancel, subject: taskId}
+  - {name: tasks/get, capability: tasks, subject: taskId}
   - {name: tasks/list, capability: tasks.list}
   - {name: tasks/result, capability: tasks}
+  - {name: tasks/update, subject: taskId}
   - {name: tools/call, capability: tools, subject: name}
   - {name: tools/list, capability: tools}
 
 # The schemas' result unions check almost nothing, so the shape is chosen first.
-# A variant belongs to the methods whose params have the given field.
+# A variant belongs to the methods whose params have the given field, or to those named.
 results:
   tag: resultType
   ordinary: complete
   variants:
     - {definition: InputRequiredResult, param: inputResponses, tag: input_required}
-    - {definition: CreateTaskResult, param: task, key: task}
+    - {definition: CreateTaskResult, param: task, key: task, until: 2025-11-25}
+    - {definition: CreateTaskResult, methods: [tools/call], tag: task, since: 2026-07-28}
 
 # Each value holds from its revision on.
 traits:

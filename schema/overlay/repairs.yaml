@@ -40,6 +40,11 @@ repairs:
     at: ["*Notification/params"]
     inherit: NotificationParams/_meta
 
+  - why: The tasks extension leaves out the _meta that every request must have.
+    since: 2026-07-28
+    at: ["*TaskRequest/&/params"]
+    inherit: RequestParams/_meta
+
   - why: These hold anyone's keys, which several revisions do not mark.
     at: ["**/_meta", Tool/inputSchema, Tool/outputSchema]
     open: true

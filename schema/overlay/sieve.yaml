@@ -10,6 +10,11 @@ sieve:
     at: ["*Result/ttlMs"]
     default: "0"
 
+  - why: A task's ttlMs is its lifetime, which is null where there is no limit.
+    since: 2026-07-28
+    at: ["*TaskResult/ttlMs", "*TaskStatusNotificationParams/ttlMs"]
+    default: "null"
+
   - why: Without a hint, nothing may be shared.
     since: 2026-07-28
     at: ["*Result/cacheScope"]

@@ -86,7 +86,7 @@ func (e *emitter) availability(revisions []string) string {
 func (e *emitter) specification(revision, definition string) string {
 	link := "https://modelcontextprotocol.io/specification/" + revision
 	for _, r := range e.revisions {
-		if def := r.Defs[definition]; r.Revision == revision && def != nil && revision >= e.overlay.Docs.SchemaPageSince {
+		if def := r.Defs[definition]; r.Revision == revision && def != nil && def.Extension == "" && revision >= e.overlay.Docs.SchemaPageSince {
 			top, _, _ := strings.Cut(strings.TrimPrefix(def.Origin, "/"), "/")
 			return link + "/schema#" + strings.ToLower(cmp.Or(top, definition))
 		}

@@ -115,6 +115,9 @@ func (e *emitter) reservedNames() []string {
 	for _, code := range e.codes() {
 		names = append(names, code.Name)
 	}
+	for _, extension := range e.overlay.Extensions {
+		names = append(names, extensionConstant(extension))
+	}
 	for _, key := range e.metaKeys() {
 		names = append(names, metaConstant(key))
 	}

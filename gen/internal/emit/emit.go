@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/dave/jennifer/jen"
@@ -35,8 +36,14 @@ func Files(schemas []*model.Schema, overlayDir fs.FS) (map[string][]byte, error)
 		return nil, err
 	}
 	e := &emitter{overlay: o, files: map[string][]byte{}, clashes: map[string]bool{}}
-	for _, schema := range schemas {
-		revision, err := resolve.Resolve(schema, o)
+	extensions := slices.DeleteFunc(slices.Clone(schemas), func(s *model.Schema) bool { return !s.IsExtension() })
+	for _, extension := range extensions {
+		if !slices.ContainsFunc(o.Extensions, func(entry overlay.Extension) bool { return entry.Folder.Text == extension.Revision }) {
+			return nil, fmt.Errorf("schema/%s: say what the extension adds under \"extensions\" in the overlay", extension.Revision)
+		}
+	}
+	for _, schema := range slices.DeleteFunc(slices.Clone(schemas), (*model.Schema).IsExtension) {
+		revision, err := resolve.Resolve(schema, extensions, o)
 		if err != nil {
 			return nil, err
 		}
@@ -75,6 +82,9 @@ func (e *emitter) write(dir, name string, from []*resolve.Revision, fill func(*j
 	for _, revision := range from {
 		f.HeaderComment(fmt.Sprintf("Source: revision %s, schema SHA-256 %s", revision.Revision, revision.SHA256))
 	}
+	for _, extension := range from[len(from)-1].Extensions {
+		f.HeaderComment(fmt.Sprintf("Source: extension %s, schema SHA-256 %s", extension.Revision, extension.SHA256))
+	}
 	f.ImportNames(map[string]string{codecPkg: "codec", shapePkg: "shape", tablesPkg: "tables", roundTripPkg: "roundtrip"})
 	fill(f)
 	var source bytes.Buffer
@@ -89,7 +99,7 @@ const roundTripPkg = module + "protocol/internal/roundtrip"
 func (e *emitter) revisionPackage(r *resolve.Revision) {
 	name, from := goname.Package(r.Revision), []*resolve.Revision{r}
 	p := typesPackage{emitter: e, dir: "protocol/" + name, from: from, table: goname.Revision(r.Revision), exact: r,
-		decls: goapi.Package{Schema: r.Schema, Exact: true}.Decls()}
+		decls: slices.DeleteFunc(goapi.Package{Schema: r.Schema, Exact: true}.Decls(), func(decl goapi.Decl) bool { return decl.Type.Extension != "" })}
 	e.checkNames(goapi.Items(p.decls), nil, r)
 	p.emit()
 	e.write(p.dir, "doc_gen.go", from, func(f *jen.File) {

@@ -52,7 +52,7 @@ func bump(t *testing.T, names string, change func(defs map[string]*model.Type)) 
 		}
 		schemas = append(schemas, parsed)
 	}
-	next := schemas[len(schemas)-1].Clone()
+	next := schemas[slices.IndexFunc(schemas, (*model.Schema).IsExtension)-1].Clone()
 	next.Revision = "2099-01-01"
 	change(next.Defs)
 

@@ -97,12 +97,22 @@ func (e *emitter) constants(f *jen.File) {
 			g.Id(code.Name).Id("ErrorCode").Op("=").Lit(code.Code)
 		}
 	})
+	comment(f.Group, "The ids of the extensions that the tables know, as capabilities declare them.")
+	f.Const().DefsFunc(func(g *jen.Group) {
+		for _, extension := range e.overlay.Extensions {
+			g.Id(extensionConstant(extension)).Op("=").Lit(extension.ID)
+		}
+	})
 	comment(f.Group, "The keys of [Meta] that the specification reserves.")
 	f.Const().DefsFunc(func(g *jen.Group) {
 		for _, key := range e.metaKeys() {
 			g.Id(metaConstant(key)).Op("=").Lit(key)
 		}
 	})
+}
+
+func extensionConstant(extension overlay.Extension) string {
+	return "Extension" + goname.Field(extension.ID)
 }
 
 func metaConstant(key string) string { return "Meta" + goname.Field(key) }

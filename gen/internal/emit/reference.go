@@ -99,6 +99,8 @@ func sender(method *resolve.Method) string {
 	switch {
 	case method == nil:
 		return ""
+	case method.Extension != "":
+		return sender(&resolve.Method{Method: method.Method}) + ", with " + code(method.Extension)
 	case method.Embedded:
 		return "in a result"
 	case method.FromClient && method.FromServer:

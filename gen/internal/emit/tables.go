@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpmill/mcpmill/gen/internal/goname"
 	"github.com/mcpmill/mcpmill/gen/internal/model"
+	"github.com/mcpmill/mcpmill/gen/internal/overlay"
 	"github.com/mcpmill/mcpmill/gen/internal/resolve"
 )
 
@@ -99,6 +100,7 @@ func (e *emitter) methodRow(r *resolve.Revision, method resolve.Method) (row lit
 	row.flag("Notification", method.Notification)
 	row.flag("Embedded", method.Embedded)
 	row.text("Capability", method.Capability)
+	row.text("Extension", method.Extension)
 	row.text("Subject", method.Subject)
 	row.shape("Params", r.Schema, method.Params)
 	row.flag("ParamsRequired", method.ParamsRequired)
@@ -113,7 +115,7 @@ func (e *emitter) methodRow(r *resolve.Revision, method resolve.Method) (row lit
 		name := entry.Definition.Text
 		has := func(r *resolve.Revision) bool {
 			twin := r.Method(method.Name)
-			return twin != nil && slices.Contains(twin.Variants, name)
+			return twin != nil && slices.ContainsFunc(twin.Variants, func(v overlay.Variant) bool { return v.Definition == entry.Definition })
 		}
 		if slices.ContainsFunc(e.revisions, has) {
 			var variant literal
@@ -140,6 +142,7 @@ func (l *literal) shape(key string, s *model.Schema, t *model.Type) {
 
 func shapeOf(s *model.Schema, t *model.Type) (l literal) {
 	l.flag("Inline", t.Origin != "")
+	l.text("Extension", t.Extension)
 	if l.text("Ref", t.Ref); t.Ref != "" {
 		return l
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"time"
 
 	"github.com/mcpmill/mcpmill/gen/internal/model"
@@ -17,14 +18,17 @@ import (
 func schemaFile(revision string) string { return "schema/" + revision + "/schema.json" }
 func modelFile(revision string) string  { return "schema/" + revision + "/model" }
 
-// IsRevision reports whether a name has the form of a revision.
-func IsRevision(name string) bool {
+var extensionFolder = regexp.MustCompile(`^` + model.ExtensionPrefix + `[a-z0-9-]+$`)
+
+// isRevision reports whether a name has the form of a revision, or of an
+// extension, which is pinned and read in the same way.
+func isRevision(name string) bool {
 	_, err := time.Parse(time.DateOnly, name)
-	return err == nil
+	return err == nil || extensionFolder.MatchString(name)
 }
 
-// Load returns the model of every revision that has a folder, oldest first, and
-// the model and pin files that record them.
+// Load returns the model of every revision that has a folder, oldest first, then of
+// every extension, and the model and pin files that record them.
 func Load(root fs.FS) (schemas []*model.Schema, files map[string][]byte, err error) {
 	revisions, err := listRevisions(root)
 	if err != nil {
@@ -63,7 +67,7 @@ func listRevisions(root fs.FS) ([]string, error) {
 		if entry.Name() != "schema.json" {
 			stray += "/schema.json"
 		}
-		if IsRevision(entry.Name()) {
+		if isRevision(entry.Name()) {
 			revisions = append(revisions, entry.Name())
 		} else if _, err := fs.Stat(root, stray); err == nil {
 			return nil, fmt.Errorf("%s: a schema belongs in a folder named after its revision: %s", stray, schemaFile("YYYY-MM-DD"))

@@ -31,6 +31,9 @@ type pin struct {
 
 // newPin points at the place where the MCP project publishes a revision.
 func newPin(revision, sum string) pin {
+	if extensionFolder.MatchString(revision) {
+		return pin{"https://raw.githubusercontent.com/modelcontextprotocol/" + revision + "/main/" + schemaFile("draft"), sum}
+	}
 	return pin{"https://raw.githubusercontent.com/modelcontextprotocol/modelcontextprotocol/main/" + schemaFile(revision), sum}
 }
 
@@ -59,8 +62,8 @@ func readPins(root fs.FS) (map[string]pin, error) {
 		return nil, fmt.Errorf("%s: /revisions: expected an object", pinsFile)
 	}
 	for revision, p := range file.Revisions {
-		if !IsRevision(revision) {
-			return nil, fmt.Errorf("%s: /revisions: %q is not a date (YYYY-MM-DD)", pinsFile, revision)
+		if !isRevision(revision) {
+			return nil, fmt.Errorf("%s: /revisions: %q is not a date (YYYY-MM-DD) or ext-NAME", pinsFile, revision)
 		}
 		if !sha256Hex.MatchString(p.SHA256) {
 			return nil, fmt.Errorf("%s: /revisions/%s/sha256: expected 64 lower-case hex digits", pinsFile, revision)
@@ -93,8 +96,8 @@ func (p pin) checkInPlace(revision string, data []byte) error {
 // Repin returns the pins file with a revision pinned to the schema.json in its
 // folder. Without an address, a changed file is expected on the upstream main branch.
 func Repin(root fs.FS, revision, address string) (map[string][]byte, error) {
-	if !IsRevision(revision) {
-		return nil, fmt.Errorf("%q is not a revision: expected a date (YYYY-MM-DD)", revision)
+	if !isRevision(revision) {
+		return nil, fmt.Errorf("%q is not a revision: expected a date (YYYY-MM-DD) or ext-NAME", revision)
 	}
 	if u, err := url.Parse(address); address != "" && (err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http") {
 		return nil, fmt.Errorf("%q is not an HTTP or HTTPS URL", address)

@@ -74,7 +74,7 @@ func (f *folder) fold(methods []resolve.Method) {
 			row.Result = f.combine(row.Result, f.reach(method.Result), place{method.Result, ""})
 		}
 		for _, variant := range method.Variants {
-			f.reach(variant)
+			f.reach(variant.Definition.Text)
 		}
 	}
 }
@@ -98,12 +98,42 @@ func (f *folder) reach(name string) *model.Type {
 	merged := mergedName(f.overlay, f.from.Revision, name)
 	if !f.reached[name] {
 		f.reached[name] = true
-		converted := f.convert(def.Clone())
+		converted := f.convert(f.oneObject(def.Clone()))
 		combined := f.combine(f.into.Defs[merged], converted, place{name, ""})
 		combined.Revisions = addRevision(combined.Revisions, f.from.Revision)
 		f.into.Defs[merged] = combined
 	}
 	return &model.Type{Ref: merged}
+}
+
+// oneObject gives the cases of an object one type, with the fields of them all.
+func (f *folder) oneObject(t *model.Type) *model.Type {
+	if !t.Cases {
+		return t
+	}
+	object := f.from.Resolve(t.AnyOf[0]).Clone()
+	for _, member := range t.AnyOf[1:] {
+		member = f.from.Resolve(member).Clone()
+		for _, field := range object.Fields {
+			twin := member.Field(field.Name)
+			if field.Required = field.Required && twin != nil && twin.Required; twin != nil && twin.Type.Const != field.Type.Const {
+				field.Type.Enum, field.Type.Const = append(constants(field.Type), constants(twin.Type)...), ""
+			}
+		}
+		for _, field := range member.Fields {
+			if field.Required = false; object.Field(field.Name) == nil {
+				object.AddField(field)
+			}
+		}
+	}
+	return object
+}
+
+func constants(t *model.Type) []string {
+	if text, ok := rawjson.String([]byte(t.Const)); ok {
+		return []string{text}
+	}
+	return t.Enum
 }
 
 func addRevision(revisions []string, revision string) []string {
@@ -128,6 +158,9 @@ func (f *folder) convert(t *model.Type) *model.Type {
 		converted.AnyOf = append(converted.AnyOf, f.convert(member))
 	}
 	for _, field := range t.Fields {
+		if field.Default != "" {
+			field.Type.Const = "" // the sieve supplies it, and only where it belongs
+		}
 		converted.Fields = append(converted.Fields, &model.Field{
 			Name: field.Name, Type: f.convert(field.Type), Required: field.Required && field.Default == "",
 			FieldNotes: model.FieldNotes{GoName: field.GoName, Revisions: []string{f.from.Revision}},
@@ -188,6 +221,9 @@ func (f *folder) wider(ref, other *model.Type) *model.Type {
 	switch {
 	case ref.Ref == other.Ref || def != nil && hasMember(def, other):
 		return ref
+	case def != nil && def.Enum != nil && other.Enum != nil:
+		f.combineParts(def, other, place{})
+		return ref
 	case def != nil && def.Kind == model.Object && other.Kind == model.Object && other.IsFree():
 		def.Values = cmp.Or(def.Values, &model.Type{})
 		return ref
@@ -242,6 +278,12 @@ func (m *Merged) Annotate(r *resolve.Revision, o *overlay.Overlay) {
 			def.Merged = merged
 		}
 		markForeign(def, m.Defs[merged])
+		for _, member := range def.AnyOf {
+			if def.Cases {
+				r.Resolve(member).Merged = merged
+				markForeign(r.Resolve(member), m.Defs[merged])
+			}
+		}
 		for _, field := range def.Fields {
 			if twin := m.Defs[merged].Field(field.Name); twin != nil && field.Type.OpenSet {
 				field.Type.Merged = twin.Type.Ref

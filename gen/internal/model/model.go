@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// Schema is the model of one revision.
+// Schema is the model of one revision or extension.
 type Schema struct {
-	Revision string
+	Revision string // or the extension's folder
 	SHA256   string // of the schema.json that it was read from
 	Defs     map[string]*Type
 }
@@ -27,10 +27,12 @@ const (
 	String
 	Array
 	Object
+	// Never stands alone, for the values of an object that can have none.
+	Never
 )
 
 // KindNames holds JSON Schema's name for each kind, by bit position.
-var KindNames = [...]string{"null", "boolean", "integer", "number", "string", "array", "object"}
+var KindNames = [...]string{"null", "boolean", "integer", "number", "string", "array", "object", "never"}
 
 // Names lists the JSON Schema names of the kinds in the set.
 func (k Kind) Names() []string {
@@ -74,6 +76,12 @@ type Field struct {
 
 	FieldNotes
 }
+
+// ExtensionPrefix starts the name of an extension's folder.
+const ExtensionPrefix = "ext-"
+
+// IsExtension reports whether this is the model of an extension.
+func (s *Schema) IsExtension() bool { return strings.HasPrefix(s.Revision, ExtensionPrefix) }
 
 // Names lists the definitions in order.
 func (s *Schema) Names() []string { return slices.Sorted(maps.Keys(s.Defs)) }

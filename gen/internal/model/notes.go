@@ -13,6 +13,10 @@ type Notes struct {
 	// Origin is the JSON pointer, below the definitions, of a type that the
 	// schema writes inline and that has been made a definition.
 	Origin string
+	// Extension is the id of the extension that a definition comes from.
+	Extension string
+	// Cases marks a union of what is one object, whose fields depend on a tag.
+	Cases bool
 	// GoType is a hand-written type that stands for this one in the merged API.
 	GoType string
 	// Merged is the name of this type's counterpart among the merged types.

@@ -128,11 +128,12 @@ func lacking(key string, absent bool) string {
 	return ""
 }
 
-func (p Places) lacks() string  { return lacking("at", len(p.At) == 0) }
-func (r Rename) lacks() string  { return lacking("from", r.From == nil) }
-func (m Method) lacks() string  { return lacking("name", m.Name == nil) }
-func (t Trait) lacks() string   { return lacking("name", t.Name == nil) }
-func (v Variant) lacks() string { return lacking("definition", v.Definition == nil) }
+func (p Places) lacks() string    { return lacking("at", len(p.At) == 0) }
+func (e Extension) lacks() string { return lacking("folder", e.Folder == nil) }
+func (r Rename) lacks() string    { return lacking("from", r.From == nil) }
+func (m Method) lacks() string    { return lacking("name", m.Name == nil) }
+func (t Trait) lacks() string     { return lacking("name", t.Name == nil) }
+func (v Variant) lacks() string   { return lacking("definition", v.Definition == nil) }
 
 // Stale reports the entries that found no use in any revision.
 func (o *Overlay) Stale() error {

@@ -4,16 +4,17 @@ package overlay
 
 // Overlay is the content of all overlay files. Each section stands in one file.
 type Overlay struct {
-	Repairs  []Repair    `yaml:"repairs"`
-	Names    []Name      `yaml:"names"`
-	Sieve    []SieveRule `yaml:"sieve"`
-	Merged   Merged      `yaml:"merged"`
-	Methods  []Method    `yaml:"methods"`
-	Results  Results     `yaml:"results"`
-	Traits   []Trait     `yaml:"traits"`
-	Codes    []Code      `yaml:"codes"`
-	MetaKeys []string    `yaml:"metaKeys"`
-	Docs     Docs        `yaml:"docs"`
+	Extensions []Extension `yaml:"extensions"`
+	Repairs    []Repair    `yaml:"repairs"`
+	Names      []Name      `yaml:"names"`
+	Sieve      []SieveRule `yaml:"sieve"`
+	Merged     Merged      `yaml:"merged"`
+	Methods    []Method    `yaml:"methods"`
+	Results    Results     `yaml:"results"`
+	Traits     []Trait     `yaml:"traits"`
+	Codes      []Code      `yaml:"codes"`
+	MetaKeys   []string    `yaml:"metaKeys"`
+	Docs       Docs        `yaml:"docs"`
 
 	files map[string]string // by section
 	words []*Word
@@ -36,6 +37,16 @@ type Places struct {
 	Span `yaml:",inline"`
 	Why  string  `yaml:"why"`
 	At   []*Word `yaml:"at"`
+}
+
+// Extension says what an extension's schema adds to the revisions.
+type Extension struct {
+	Span        `yaml:",inline"`
+	Folder      *Word              `yaml:"folder"`
+	ID          string             `yaml:"id"`
+	Messages    map[string][]*Word `yaml:"messages"`
+	Definitions []*Word            `yaml:"definitions"`
+	Fields      map[string]*Word   `yaml:"fields"`
 }
 
 // A Repair changes what a schema says. It does one of four things.
@@ -122,10 +133,12 @@ type Results struct {
 
 // Variant is a result other than the ordinary one.
 type Variant struct {
-	Definition *Word  `yaml:"definition"`
-	Param      string `yaml:"param"`
-	Tag        string `yaml:"tag"`
-	Key        string `yaml:"key"`
+	Span       `yaml:",inline"`
+	Methods    []string `yaml:"methods"`
+	Definition *Word    `yaml:"definition"`
+	Param      string   `yaml:"param"`
+	Tag        string   `yaml:"tag"`
+	Key        string   `yaml:"key"`
 }
 
 // Trait is a property of revisions. Its values are booleans or names of codes.

@@ -22,6 +22,8 @@ type converter struct {
 func (c converter) convert(raw node, parsed *schemas.Type) (t *model.Type, err error) {
 	t = &model.Type{}
 	switch {
+	case raw.is(nothing):
+		t.Kind = model.Never
 	case raw.has("$ref"):
 		t.Ref, err = c.target(raw.child("$ref"), parsed.Ref)
 	case raw.has("anyOf"):

@@ -16,6 +16,9 @@ var annotations = []string{"$comment", "$schema", "default", "deprecated", "desc
 // soleKeywords allow nothing but annotations beside them.
 var soleKeywords = []string{"$ref", "allOf", "anyOf"}
 
+// nothing is the schema that no value matches.
+var nothing = map[string]any{"not": map[string]any{}}
+
 var counts = []string{"minLength", "maxLength", "minItems", "maxItems"}
 
 const (
@@ -71,7 +74,10 @@ func checkKeywords(schema node, depth int) error {
 	if items := schema.child("items"); isList(items.value) {
 		return items.errorf("unsupported list of item schemas, expected one schema for all items")
 	}
-	keywords := slices.DeleteFunc(schema.keys(), func(key string) bool { return slices.Contains(annotations, key) })
+	keywords := slices.DeleteFunc(schema.keys(), func(key string) bool {
+		// All names are strings, so to say so constrains nothing.
+		return slices.Contains(annotations, key) || key == "propertyNames" && schema.child(key).is(map[string]any{"type": "string"})
+	})
 	sole := slices.IndexFunc(keywords, func(key string) bool { return slices.Contains(soleKeywords, key) })
 	for i, key := range keywords {
 		number, _ := schema.child(key).value.(float64)
@@ -90,7 +96,7 @@ func checkKeywords(schema node, depth int) error {
 		inner = append(inner, properties.child(name))
 	}
 	for _, key := range []string{"items", "additionalProperties"} {
-		if schema.has(key) {
+		if schema.has(key) && (key == "items" || !schema.child(key).is(nothing)) {
 			inner = append(inner, schema.child(key))
 		}
 	}

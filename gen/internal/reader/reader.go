@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,6 +77,8 @@ func (n node) object() map[string]any {
 	object, _ := n.value.(map[string]any)
 	return object
 }
+
+func (n node) is(object map[string]any) bool { return reflect.DeepEqual(n.value, object) }
 
 func (n node) keys() []string { return slices.Sorted(maps.Keys(n.object())) }
 

@@ -4,42 +4,78 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/mcpmill/mcpmill/gen/internal/model"
 	"github.com/mcpmill/mcpmill/gen/internal/overlay"
+	"github.com/mcpmill/mcpmill/internal/rawjson"
 )
 
-// flatten replaces each allOf with the one object that it amounts to.
+// flatten replaces each allOf with the object that it amounts to, or with a union
+// of such objects if a part is a union. A union of constant strings becomes an enum.
 func (r *Revision) flatten(*overlay.Overlay) error {
 	for _, name := range r.Names() {
-		var err error
-		r.Defs[name].Walk(func(t *model.Type) {
-			if err == nil {
-				err = r.flattenType(t)
-			}
-		})
-		if err != nil {
+		if err := r.flattenAll(r.Defs[name]); err != nil {
 			return r.Errorf(name, "", "unsupported allOf: %w", err)
 		}
 	}
 	return nil
 }
 
-func (r *Revision) flattenType(t *model.Type) error {
-	if t.AllOf == nil {
-		return nil
+func (r *Revision) flattenAll(root *model.Type) (err error) {
+	root.Walk(func(t *model.Type) {
+		if asEnum(t); err == nil && t.AllOf != nil {
+			err = r.intersect(t)
+		}
+	})
+	return err
+}
+
+func asEnum(t *model.Type) {
+	var values []string
+	for _, member := range t.AnyOf {
+		value, ok := rawjson.String([]byte(member.Const))
+		if !ok {
+			return
+		}
+		values = append(values, value)
 	}
-	flat := model.Type{Kind: model.Object}
+	if slices.Sort(values); values != nil {
+		t.AnyOf, t.Kind, t.Enum = nil, model.String, slices.Compact(values)
+	}
+}
+
+func (r *Revision) intersect(t *model.Type) error {
+	cases := []*model.Type{{Kind: model.Object}}
 	for _, part := range t.AllOf {
-		part = r.Resolve(part)
-		if err := r.flattenType(part); err != nil {
+		if part = r.Resolve(part); part.IsFree() && !part.OpenSet {
+			continue
+		}
+		if err := r.flattenAll(part); err != nil {
 			return err
 		}
-		if err := r.absorb(&flat, part.Clone()); err != nil {
-			return err
+		choices := part.AnyOf
+		if choices == nil {
+			choices = []*model.Type{part}
 		}
+		var next []*model.Type
+		for _, earlier := range cases {
+			for _, choice := range choices {
+				flat := earlier.Clone()
+				if err := r.absorb(flat, r.Resolve(choice).Clone()); err != nil {
+					return err
+				}
+				next = append(next, flat)
+			}
+		}
+		cases = next
 	}
-	*t = flat
+	flat := cases[0]
+	if len(cases) > 1 {
+		flat = &model.Type{AnyOf: cases, Notes: model.Notes{Cases: true}}
+	}
+	flat.Extension = t.Extension
+	*t = *flat
 	return nil
 }
 
@@ -48,7 +84,7 @@ func (r *Revision) absorb(flat, part *model.Type) error {
 		return errors.New("a part is not an object with properties")
 	}
 	if part.Values != nil {
-		flat.Values, flat.Notes = part.Values, part.Notes
+		flat.Values, flat.OpenSet, flat.Foreign, flat.Passes = part.Values, part.OpenSet, part.Foreign, part.Passes
 	}
 	for _, field := range part.Fields {
 		existing := flat.Field(field.Name)
@@ -71,5 +107,5 @@ func (r *Revision) absorb(flat, part *model.Type) error {
 func (r *Revision) narrows(narrow, wide *model.Type) bool {
 	narrow, wide = r.Resolve(narrow), r.Resolve(wide)
 	unconstrained := wide.IsFree() || reflect.DeepEqual(wide, &model.Type{Kind: wide.Kind})
-	return wide.IsAny() || unconstrained && narrow.Kind == wide.Kind || reflect.DeepEqual(narrow, wide)
+	return wide.IsAny() || unconstrained && r.Kinds(narrow) == wide.Kind || reflect.DeepEqual(narrow, wide)
 }

@@ -26,13 +26,13 @@ type hoister struct {
 
 // A site is where a type stands: as a selector, as a JSON pointer below the
 // definitions, and as the name it gets unless the overlay has one.
-type site struct{ selector, pointer, name string }
+type site struct{ selector, pointer, name, extension string }
 
 func (s site) step(selector, pointer, suffix string) site {
 	if strings.HasSuffix(s.name, suffix) {
 		suffix = "Body" // spares the error of an error the name ErrorError
 	}
-	return site{s.selector + selector, s.pointer + pointer, s.name + suffix}
+	return site{s.selector + selector, s.pointer + pointer, s.name + suffix, s.extension}
 }
 
 func (r *Revision) hoist(o *overlay.Overlay) error {
@@ -84,7 +84,7 @@ func (h *hoister) reuseLists(union *model.Type) {
 func (h *hoister) definition(name string) {
 	if !h.done[name] {
 		h.done[name] = true
-		h.inside(h.Defs[name], site{name, "/" + name, name})
+		h.inside(h.Defs[name], site{name, "/" + name, name, h.Defs[name].Extension})
 	}
 }
 
@@ -92,6 +92,9 @@ func (h *hoister) definition(name string) {
 func (h *hoister) inside(t *model.Type, at site) {
 	if len(t.Fields) > shape.MaxFields {
 		h.errs = append(h.errs, h.Errorf(at.pointer[1:], "", "more than %d properties are not supported", shape.MaxFields))
+	}
+	if t.Kind == model.Never {
+		h.errs = append(h.errs, h.Errorf(at.pointer[1:], "", "unsupported: the tables have no closed objects"))
 	}
 	if isUnion(t) {
 		h.union(t, at)
@@ -130,11 +133,15 @@ func (h *hoister) extract(t *model.Type, at site) {
 		}
 	}
 	def := *t
-	h.inside(&def, site{name, at.pointer, name})
+	h.inside(&def, site{name, at.pointer, name, at.extension})
 	*t = model.Type{Ref: name}
 	if existing := h.Defs[name]; existing == nil {
-		def.Origin, h.Defs[name], h.done[name] = at.pointer, &def, true
-	} else if h.definition(name); !alike(existing, &def) {
+		def.Origin, def.Extension, h.Defs[name], h.done[name] = at.pointer, at.extension, &def, true
+	} else if h.definition(name); alike(existing, &def) {
+		if at.extension == "" {
+			existing.Extension = "" // the revision needs it too
+		}
+	} else {
 		h.errs = append(h.errs, h.Errorf(at.pointer[1:], "",
 			"the name %s is taken by a different type; give %q a name of its own under \"names\" in the overlay", name, at.selector))
 	}
@@ -142,7 +149,7 @@ func (h *hoister) extract(t *model.Type, at site) {
 
 func alike(a, b *model.Type) bool {
 	a, b = a.Clone(), b.Clone()
-	a.Origin = b.Origin
+	a.Origin, a.Extension = b.Origin, b.Extension
 	for _, field := range slices.Concat(a.Fields, b.Fields) {
 		field.Implied = false
 	}
@@ -171,20 +178,37 @@ func (h *hoister) union(t *model.Type, at site) {
 		*t = model.Type{AnyOf: []*model.Type{rest, {Kind: model.Null}}}
 		return
 	}
-	*t = model.Type{}
-	taken := map[string]int{}
+	*t = model.Type{Notes: t.Notes}
+	taken, tagged := map[string]int{}, (&model.Type{AnyOf: members}).Clone().AnyOf
 	for i, member := range members {
 		if member.Ref == "" {
 			suffix := cmp.Or(memberSuffixes[member.Kind], "Object")
 			if taken[suffix]++; taken[suffix] > 1 {
 				suffix += strconv.Itoa(taken[suffix])
 			}
-			h.extract(member, site{at.selector + "/|", at.pointer + "/anyOf/" + strconv.Itoa(i), at.name + suffix})
+			name := at.name + suffix
+			if t.Cases {
+				name = caseName(member, tagged) + at.name
+			}
+			h.extract(member, site{at.selector + "/|", at.pointer + "/anyOf/" + strconv.Itoa(i), name, at.extension})
 		}
 		if !slices.ContainsFunc(t.AnyOf, func(other *model.Type) bool { return other.Ref == member.Ref }) {
 			t.AnyOf = append(t.AnyOf, member)
 		}
 	}
+}
+
+// caseName names one case of an object by the constants that not all cases share.
+func caseName(member *model.Type, cases []*model.Type) (name string) {
+	for _, field := range member.Fields {
+		if slices.ContainsFunc(cases, func(other *model.Type) bool {
+			twin := other.Field(field.Name)
+			return twin != nil && twin.Type.Const != field.Type.Const
+		}) {
+			name += goname.Suffix(field.Type.Const)
+		}
+	}
+	return name
 }
 
 // members takes a union apart, along with the unions that it refers to.

@@ -15,8 +15,9 @@ type Method struct {
 	model.Method
 	Params         *model.Type
 	ParamsRequired bool
-	Result         string   // empty for a notification
-	Variants       []string // the definitions of its other results
+	Result         string            // empty for a notification
+	Variants       []overlay.Variant // its other results
+	Extension      string
 	Capability     string
 	Subject        string
 }
@@ -26,14 +27,22 @@ func (r *Revision) linkMethods(o *overlay.Overlay) error {
 	if err != nil {
 		return fmt.Errorf("schema/%s/schema.json: /$defs/%w", r.Revision, err)
 	}
+	rows := r.grafted
 	for _, declared := range methods {
-		method := Method{Method: declared, Params: &model.Type{Kind: model.Object, Values: &model.Type{}}}
+		rows = append(rows, Method{Method: declared})
+	}
+	slices.SortFunc(rows, func(a, b Method) int { return strings.Compare(a.Name, b.Name) })
+	for _, method := range rows {
+		if r.Method(method.Name) != nil {
+			return r.Errorf(method.Definition, "", "an extension defines %q too; end its entry in the overlay with \"until\"", method.Name)
+		}
+		method.Params = &model.Type{Kind: model.Object, Values: &model.Type{}}
 		if params := r.Defs[method.Definition].Field("params"); params != nil {
 			method.Params, method.ParamsRequired = params.Type, params.Required
 		}
 		if !method.Notification {
-			method.Result = strings.TrimSuffix(method.Definition, "Request") + "Result"
-			method.Variants = r.variants(method.Params, o.Results.Variants)
+			method.Result = resultName(method.Definition)
+			method.Variants = r.variants(method, o.Results.Variants)
 		}
 		for _, entry := range o.Methods {
 			if entry.Name.Is(method.Name) {
@@ -72,15 +81,17 @@ func (r *Revision) amend(method *Method, entry overlay.Method) {
 	}
 }
 
-func (r *Revision) variants(params *model.Type, entries []overlay.Variant) (names []string) {
-	params = r.Resolve(params)
+func (r *Revision) variants(method Method, entries []overlay.Variant) (variants []overlay.Variant) {
+	params := r.Resolve(method.Params)
 	for _, entry := range entries {
 		asks := func(t *model.Type) bool { return r.Resolve(t).Field(entry.Param) != nil }
-		if r.Defs[entry.Definition.Text] != nil && (asks(params) || slices.ContainsFunc(params.AnyOf, asks)) {
-			names = append(names, entry.Definition.Use())
+		belongs := asks(params) || slices.ContainsFunc(params.AnyOf, asks) || slices.Contains(entry.Methods, method.Name)
+		if belongs && entry.Covers(r.Revision) && r.Defs[entry.Definition.Text] != nil {
+			entry.Definition.Use()
+			variants = append(variants, entry)
 		}
 	}
-	return names
+	return variants
 }
 
 // Method returns the row of that name, or nil.

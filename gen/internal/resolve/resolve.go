@@ -17,12 +17,18 @@ import (
 // their final members; and only free JSON, scalars, lists and maps are inline.
 type Revision struct {
 	*model.Schema
-	Methods []Method
+	Methods    []Method
+	Extensions []*model.Schema
+
+	grafted []Method // the extensions' methods, not yet linked
 }
 
 // Resolve leaves its input as it is.
-func Resolve(input *model.Schema, o *overlay.Overlay) (*Revision, error) {
+func Resolve(input *model.Schema, extensions []*model.Schema, o *overlay.Overlay) (*Revision, error) {
 	r := &Revision{Schema: input.Clone()}
+	if err := r.extend(o, extensions); err != nil {
+		return nil, err
+	}
 	for _, stage := range []func(*overlay.Overlay) error{r.repair, r.flatten, r.hoist, r.attachSieveRules, r.linkMethods} {
 		if err := stage(o); err != nil {
 			return nil, err
@@ -132,7 +138,7 @@ func (r *Revision) attachSieveRules(o *overlay.Overlay) error {
 		}
 		entry.Apply(r.Schema, func(at overlay.Place) bool {
 			if fallback != "" {
-				if at.Field == nil || !at.Field.Required {
+				if at.Field == nil || !at.Field.Required || cmp.Or(at.Type.Const, fallback) != fallback {
 					return false
 				}
 				at.Field.Default = fallback

@@ -4,6 +4,7 @@
 // Source: revision 2025-06-18, schema SHA-256 af845e7e5b9d27107d1690f0936022546177a1403e63ffb11470135b296a2e01
 // Source: revision 2025-11-25, schema SHA-256 268a5f82ba70fd7e4b6dc4aa1e64f116f74b4d0edcb69dc046829c79dd4e97e7
 // Source: revision 2026-07-28, schema SHA-256 ef70b61f99b6d2e5e3b46863822eab08dff6a45bedc7a08914e0e5b133f40203
+// Source: extension ext-tasks, schema SHA-256 10933a5003097bbccb03d964e6a5f7a2819cc4d7a1d07e27c6765cbf5da35c5c
 
 // Package tables holds the generated shapes and methods. Each table is built on first use.
 package tables
@@ -66,6 +67,7 @@ var Merged = sync.OnceValue(func() *shape.Table {
 				{Name: "createdAt", Required: true, Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "lastUpdatedAt", Required: true, Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "pollInterval", Shape: &shape.Shape{Kind: shape.Integer}},
+				{Name: "resultType", Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "status", Required: true, Shape: &shape.Shape{Ref: "TaskStatus"}},
 				{Name: "statusMessage", Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "taskId", Required: true, Shape: &shape.Shape{Kind: shape.String}},
@@ -270,12 +272,21 @@ var Merged = sync.OnceValue(func() *shape.Table {
 			"GetTaskResult": {Kind: shape.Object, Values: &shape.Shape{}, Fields: []shape.Field{
 				{Name: "_meta", Shape: &shape.Shape{Kind: shape.Object, Values: &shape.Shape{}}},
 				{Name: "createdAt", Required: true, Shape: &shape.Shape{Kind: shape.String}},
+				{Name: "error", Shape: &shape.Shape{Ref: "Error"}},
+				{Name: "inputRequests", Shape: &shape.Shape{Ref: "InputRequests"}},
 				{Name: "lastUpdatedAt", Required: true, Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "pollInterval", Shape: &shape.Shape{Kind: shape.Integer}},
+				{Name: "pollIntervalMs", Shape: &shape.Shape{Kind: shape.Integer}},
+				{Name: "result", Shape: &shape.Shape{Kind: shape.Object, Values: &shape.Shape{}}},
+				{Name: "resultType", Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "status", Required: true, Shape: &shape.Shape{Ref: "TaskStatus"}},
 				{Name: "statusMessage", Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "taskId", Required: true, Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "ttl", Required: true, Shape: &shape.Shape{Kind: shape.Null | shape.Integer}},
+				{Name: "ttlMs", Shape: &shape.Shape{Kind: shape.Null | shape.Integer, AnyOf: []*shape.Shape{
+					{Kind: shape.Integer},
+					{Kind: shape.Null},
+				}}},
 			}},
 			"Icon": {Kind: shape.Object, Fields: []shape.Field{
 				{Name: "mimeType", Shape: &shape.Shape{Kind: shape.String}},
@@ -605,6 +616,7 @@ var Merged = sync.OnceValue(func() *shape.Table {
 				{Name: "promptsListChanged", Shape: &shape.Shape{Kind: shape.Boolean}},
 				{Name: "resourceSubscriptions", Shape: &shape.Shape{Kind: shape.Array, Items: &shape.Shape{Kind: shape.String}}},
 				{Name: "resourcesListChanged", Shape: &shape.Shape{Kind: shape.Boolean}},
+				{Name: "taskIds", Shape: &shape.Shape{Kind: shape.Array, Items: &shape.Shape{Kind: shape.String}}},
 				{Name: "toolsListChanged", Shape: &shape.Shape{Kind: shape.Boolean}},
 			}},
 			"SubscriptionsAcknowledgedNotificationParams": {Kind: shape.Object, Fields: []shape.Field{
@@ -628,6 +640,20 @@ var Merged = sync.OnceValue(func() *shape.Table {
 				{Name: "taskId", Required: true, Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "ttl", Required: true, Shape: &shape.Shape{Kind: shape.Null | shape.Integer}},
 			}},
+			"TaskHandleResult": {Kind: shape.Object, Values: &shape.Shape{}, Fields: []shape.Field{
+				{Name: "_meta", Shape: &shape.Shape{Kind: shape.Object, Values: &shape.Shape{}}},
+				{Name: "createdAt", Required: true, Shape: &shape.Shape{Kind: shape.String}},
+				{Name: "lastUpdatedAt", Required: true, Shape: &shape.Shape{Kind: shape.String}},
+				{Name: "pollIntervalMs", Shape: &shape.Shape{Kind: shape.Integer}},
+				{Name: "resultType", Required: true, Shape: &shape.Shape{Kind: shape.String, Const: `"task"`}},
+				{Name: "status", Required: true, Shape: &shape.Shape{Ref: "TaskStatus"}},
+				{Name: "statusMessage", Shape: &shape.Shape{Kind: shape.String}},
+				{Name: "taskId", Required: true, Shape: &shape.Shape{Kind: shape.String}},
+				{Name: "ttlMs", Shape: &shape.Shape{Kind: shape.Null | shape.Integer, AnyOf: []*shape.Shape{
+					{Kind: shape.Integer},
+					{Kind: shape.Null},
+				}}},
+			}},
 			"TaskMetadata": {Kind: shape.Object, Fields: []shape.Field{
 				{Name: "ttl", Shape: &shape.Shape{Kind: shape.Integer}},
 			}},
@@ -635,12 +661,20 @@ var Merged = sync.OnceValue(func() *shape.Table {
 			"TaskStatusNotificationParams": {Kind: shape.Object, Fields: []shape.Field{
 				{Name: "_meta", Shape: &shape.Shape{Kind: shape.Object, Values: &shape.Shape{}}},
 				{Name: "createdAt", Required: true, Shape: &shape.Shape{Kind: shape.String}},
+				{Name: "error", Shape: &shape.Shape{Ref: "Error"}},
+				{Name: "inputRequests", Shape: &shape.Shape{Ref: "InputRequests"}},
 				{Name: "lastUpdatedAt", Required: true, Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "pollInterval", Shape: &shape.Shape{Kind: shape.Integer}},
+				{Name: "pollIntervalMs", Shape: &shape.Shape{Kind: shape.Integer}},
+				{Name: "result", Shape: &shape.Shape{Kind: shape.Object, Values: &shape.Shape{}}},
 				{Name: "status", Required: true, Shape: &shape.Shape{Ref: "TaskStatus"}},
 				{Name: "statusMessage", Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "taskId", Required: true, Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "ttl", Required: true, Shape: &shape.Shape{Kind: shape.Null | shape.Integer}},
+				{Name: "ttlMs", Shape: &shape.Shape{Kind: shape.Null | shape.Integer, AnyOf: []*shape.Shape{
+					{Kind: shape.Integer},
+					{Kind: shape.Null},
+				}}},
 			}},
 			"TaskSupport": {Kind: shape.String, Enum: []string{"forbidden", "optional", "required"}},
 			"TextContent": {Kind: shape.Object, Fields: []shape.Field{
@@ -747,6 +781,15 @@ var Merged = sync.OnceValue(func() *shape.Table {
 				{Name: "enum", Required: true, Shape: &shape.Shape{Kind: shape.Array, Items: &shape.Shape{Kind: shape.String}}},
 				{Name: "title", Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "type", Required: true, Shape: &shape.Shape{Kind: shape.String, Const: `"string"`}},
+			}},
+			"UpdateTaskRequestParams": {Kind: shape.Object, Fields: []shape.Field{
+				{Name: "_meta", Shape: &shape.Shape{Kind: shape.Object, Values: &shape.Shape{}}},
+				{Name: "inputResponses", Required: true, Shape: &shape.Shape{Ref: "InputResponses"}},
+				{Name: "taskId", Required: true, Shape: &shape.Shape{Kind: shape.String}},
+			}},
+			"UpdateTaskResult": {Kind: shape.Object, Values: &shape.Shape{}, Fields: []shape.Field{
+				{Name: "_meta", Shape: &shape.Shape{Kind: shape.Object, Values: &shape.Shape{}}},
+				{Name: "resultType", Shape: &shape.Shape{Kind: shape.String}},
 			}},
 		},
 	}

@@ -203,6 +203,7 @@ var V20241105 = sync.OnceValue(func() *shape.Table {
 				Variants: []shape.Variant{
 					{Name: "InputRequiredResult", Tag: "input_required"},
 					{Name: "CreateTaskResult", Key: "task"},
+					{Name: "CreateTaskResult", Tag: "task"},
 				},
 			},
 			"tools/list": {

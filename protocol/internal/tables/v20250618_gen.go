@@ -216,6 +216,7 @@ var V20250618 = sync.OnceValue(func() *shape.Table {
 				Variants: []shape.Variant{
 					{Name: "InputRequiredResult", Tag: "input_required"},
 					{Name: "CreateTaskResult", Key: "task"},
+					{Name: "CreateTaskResult", Tag: "task"},
 				},
 			},
 			"tools/list": {

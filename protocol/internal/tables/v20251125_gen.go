@@ -222,6 +222,7 @@ var V20251125 = sync.OnceValue(func() *shape.Table {
 				FromClient:     true,
 				FromServer:     true,
 				Capability:     "tasks.cancel",
+				Subject:        "taskId",
 				Params:         &shape.Shape{Ref: "CancelTaskRequestParams"},
 				ParamsRequired: true,
 				Result:         &shape.Shape{Ref: "CancelTaskResult"},
@@ -232,6 +233,7 @@ var V20251125 = sync.OnceValue(func() *shape.Table {
 				FromClient:     true,
 				FromServer:     true,
 				Capability:     "tasks",
+				Subject:        "taskId",
 				Params:         &shape.Shape{Ref: "GetTaskRequestParams"},
 				ParamsRequired: true,
 				Result:         &shape.Shape{Ref: "GetTaskResult"},
@@ -269,6 +271,7 @@ var V20251125 = sync.OnceValue(func() *shape.Table {
 				Variants: []shape.Variant{
 					{Name: "InputRequiredResult", Tag: "input_required"},
 					{Name: "CreateTaskResult", Key: "task", Shape: &shape.Shape{Ref: "CreateTaskResult"}},
+					{Name: "CreateTaskResult", Tag: "task"},
 				},
 			},
 			"tools/list": {
@@ -611,7 +614,7 @@ var V20251125 = sync.OnceValue(func() *shape.Table {
 				{Name: "_meta", Implied: true, Shape: &shape.Shape{Ref: "RequestMeta"}},
 				{Name: "taskId", Required: true, Shape: &shape.Shape{Kind: shape.String}},
 			}},
-			"GetTaskResult": {Kind: shape.Object, Foreign: []string{"cacheScope", "resultType", "ttlMs"}, Values: &shape.Shape{}, Fields: []shape.Field{
+			"GetTaskResult": {Kind: shape.Object, Foreign: []string{"cacheScope", "error", "inputRequests", "pollIntervalMs", "result", "resultType", "ttlMs"}, Values: &shape.Shape{}, Fields: []shape.Field{
 				{Name: "_meta", Shape: &shape.Shape{Kind: shape.Object, Values: &shape.Shape{}}},
 				{Name: "createdAt", Required: true, Shape: &shape.Shape{Kind: shape.String}},
 				{Name: "lastUpdatedAt", Required: true, Shape: &shape.Shape{Kind: shape.String}},

@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/mcpmill/mcpmill/runtime/auth/internal/netguard"
 )
 
 const (
@@ -149,9 +150,8 @@ func parseSecure(what, text string) (*url.URL, error) {
 	if err != nil || u.Hostname() == "" || u.User != nil {
 		return nil, fmt.Errorf("the %s must be a URL with a host and without a user", what)
 	}
-	address, _ := netip.ParseAddr(u.Hostname())
-	if local := u.Hostname() == "localhost" || address.IsLoopback(); u.Scheme != "https" && (u.Scheme != "http" || !local) {
-		return nil, fmt.Errorf("the %s %q must use https, since it is not on loopback", what, text)
+	if err := netguard.CheckSecure(u); err != nil {
+		return nil, fmt.Errorf("the %s %w", what, err)
 	}
 	return u, nil
 }

@@ -159,8 +159,8 @@ func TestDiscoveryTriesEveryWellKnownPath(t *testing.T) {
 func TestBadMetadataIsNotUsed(t *testing.T) {
 	for want, handler := range map[string]http.HandlerFunc{
 		`about the issuer "https://id.example"`: answer(claims{"issuer": "https://id.example", "jwks_uri": "http://localhost:9000/keys"}),
-		`"http://keys.example" must use https`:  answer(claims{"issuer": issuerURL, "jwks_uri": "http://keys.example"}),
-		`"http://id.example" must use https`:    http.RedirectHandler("http://id.example", http.StatusFound).ServeHTTP,
+		`"http://keys.example" must use HTTPS`:  answer(claims{"issuer": issuerURL, "jwks_uri": "http://keys.example"}),
+		`"http://id.example" must use HTTPS`:    http.RedirectHandler("http://id.example", http.StatusFound).ServeHTTP,
 		"not a JSON object":                     answer("hello"),
 		"at most 1048576 bytes":                 answer(strings.Repeat("x", 1<<20)),
 	} {

@@ -120,12 +120,12 @@ func (h *Handler) untrack(s host.Session) {
 	delete(h.open, s)
 }
 
-func unavailable(w http.ResponseWriter, reason string) {
-	w.Header().Set("Retry-After", "1")
-	httpserve.Refuse(w, http.StatusServiceUnavailable, reason)
+// unavailable tells a client that its request did not run, and can be sent again.
+func (h *Handler) unavailable(p *post, message string) {
+	h.refuse(p, http.StatusServiceUnavailable, &protocol.Error{Code: server.CodeOverloaded, Message: message})
 }
 
-const shuttingDown = "the server is shutting down"
+const shuttingDown = "Server is shutting down"
 
 // shutdownTimeout is how long [Handler.Serve] lets the last responses take.
 const shutdownTimeout = 30 * time.Second

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/internal/host"
 	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
 )
 
 var (
@@ -23,7 +24,6 @@ var (
 // An exchange is one request outside any session, and the route to its response.
 type exchange struct {
 	*post
-	mode      host.Mode
 	keepAlive time.Duration
 	cancel    context.CancelCauseFunc // nil unless the body has a request
 
@@ -34,8 +34,8 @@ type exchange struct {
 	ended    bool          // nothing more may be written
 }
 
-func (h *Handler) newExchange(p *post, mode host.Mode) *exchange {
-	return &exchange{post: p, mode: mode, keepAlive: h.keepAlive, response: httpserve.NewResponse(p.w, h.stallTimeout)}
+func (h *Handler) newExchange(p *post) *exchange {
+	return &exchange{post: p, keepAlive: h.keepAlive, response: httpserve.NewResponse(p.w, h.stallTimeout)}
 }
 
 func (h *Handler) exchange(p *post, mode host.Mode, shutdown <-chan struct{}) {
@@ -44,7 +44,7 @@ func (h *Handler) exchange(p *post, mode host.Mode, shutdown <-chan struct{}) {
 	} else if !httpserve.AdmitStream(p.w, p.r) {
 		return
 	}
-	e := h.newExchange(p, mode)
+	e := h.newExchange(p)
 	if p.hasRequest() {
 		p.Context, e.cancel = context.WithCancelCause(p.Context)
 	}
@@ -53,7 +53,7 @@ func (h *Handler) exchange(p *post, mode host.Mode, shutdown <-chan struct{}) {
 	defer s.Close()
 	defer e.end()
 	if !h.track(s, s.Close) {
-		unavailable(p.w, shuttingDown)
+		h.unavailable(p, shuttingDown)
 		return
 	}
 	s.Receive(p.Input, e)
@@ -138,12 +138,14 @@ func (e *exchange) Reply(message []byte, failure *protocol.Error) {
 			if message != nil {
 				_ = e.response.Event(sse.Event{Data: message}) // the last write either way
 			}
-		case message != nil && failure != nil && e.mode == host.Stray:
+		case message != nil && failure != nil && e.unaccepted != nil:
 			e.response.JSON(http.StatusBadRequest, message)
 		case message != nil:
 			e.response.JSON(statusOf(failure, e.revision()), message)
 		case e.hasRequest():
 			httpserve.Refuse(e.w, http.StatusInternalServerError, "the call was cancelled, and may have run in part")
+		case e.unaccepted != nil:
+			e.response.JSON(http.StatusBadRequest, jsonrpc.AppendError(nil, e.revision(), protocol.RequestID{}, e.unaccepted))
 		default:
 			e.w.WriteHeader(http.StatusAccepted)
 		}

@@ -121,9 +121,9 @@ func TestHandlerShutdownEndsStreamsAndGivesCallsTheGracePeriod(t *testing.T) {
 			finishing[i].progress(1, 1).says("in time")
 			cut[i].progress(1, 1).ends()
 		}
-		c.work(siteJob{}).refused(http.StatusServiceUnavailable, "shutting down")
+		c.work(siteJob{}).fails(http.StatusServiceUnavailable, int(server.CodeOverloaded), "shutting down")
 		old.call("ping", `{}`).refused(http.StatusNotFound, "ended")
-		s.at(sitePolling).call("initialize", siteOffer(sitePolling)).refused(http.StatusServiceUnavailable, "shutting down")
+		s.at(sitePolling).call("initialize", siteOffer(sitePolling)).fails(http.StatusServiceUnavailable, int(server.CodeOverloaded), "shutting down")
 	})
 }
 

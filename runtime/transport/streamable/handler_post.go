@@ -22,6 +22,8 @@ type post struct {
 	r *http.Request
 	// inHeader and inBody are the revisions that it names.
 	inHeader, inBody protocol.Revision
+	// unaccepted is the answer to a notification that the server will drop.
+	unaccepted *protocol.Error
 }
 
 func (h *Handler) post(w http.ResponseWriter, r *http.Request, shutdown <-chan struct{}) {
@@ -41,23 +43,42 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, shutdown <-chan s
 		return
 	}
 	p.inBody = revisionInMeta(p.Single)
-	opens := p.opensSession()
-	if failure := h.checkHeaders(p); failure != nil && !opens {
-		h.refuse(p, failure)
-		return
+	mode, failure := h.place(p)
+	switch {
+	case failure != nil:
+		h.refuse(p, statusOf(failure, p.revision()), failure)
+	case mode == host.Lasting:
+		h.openSession(p)
+	default:
+		h.exchange(p, mode, shutdown)
+	}
+}
+
+// place decides how to serve a message that names no session. What the server will
+// refuse by itself still goes there, so that its middleware and its log see it.
+func (h *Handler) place(p *post) (host.Mode, *protocol.Error) {
+	if p.opensSession() {
+		if h.stateless {
+			return host.Stateless, nil
+		}
+		return host.Lasting, nil
+	}
+	m, revision := p.Single, p.revision()
+	if failure := p.checkEnvelope(); failure != nil {
+		return 0, failure
 	}
 	switch {
-	case p.Single.Kind == jsonrpc.Response:
-		httpserve.Refuse(w, http.StatusBadRequest, "outside a session, the server has asked nothing that this could answer")
-	case h.stateless || !opens && !p.revision().Traits().Handshake:
-		h.exchange(p, host.Stateless, shutdown)
-	case opens:
-		h.openSession(p)
-	case p.hasRequest():
-		h.exchange(p, host.Stray, shutdown)
+	case !h.server.Serves(revision):
+		p.unaccepted = h.server.Unsupported(revision)
+	case revision.Traits().Handshake && !h.stateless:
+		p.unaccepted = jsonrpc.InvalidRequest(mirror.SessionHeader + " is missing; a session starts with initialize")
 	default:
-		httpserve.Refuse(w, http.StatusBadRequest, mirror.SessionHeader+" is missing; a session starts with initialize")
+		return host.Stateless, h.checkMirrored(p)
 	}
+	if p.Batch != nil || m.Method == protocol.Initialize.Name() || m.Method == protocol.NotificationsInitialized.Name() {
+		return 0, p.unaccepted // the server might take these
+	}
+	return host.Stray, nil
 }
 
 func namedRevision(r *http.Request) protocol.Revision {
@@ -91,31 +112,21 @@ func (p *post) hasRequest() bool {
 }
 
 func headerMismatch(reason error) *protocol.Error {
+	if reason == nil {
+		return nil
+	}
 	return &protocol.Error{Code: protocol.CodeHeaderMismatch, Message: "Header mismatch: " + reason.Error()}
 }
 
-// checkHeaders holds the headers of a request outside a session to its body.
-func (h *Handler) checkHeaders(p *post) *protocol.Error {
-	m, revision := p.Single, p.revision()
-	if m.Fault != nil {
-		return m.Fault
+func (p *post) checkEnvelope() *protocol.Error {
+	if p.Single.Kind == jsonrpc.Response {
+		p.Single.ID = protocol.RequestID{} // or the refusal would pass for a reply
+		return jsonrpc.InvalidRequest("outside a session, the server has asked nothing that this could answer")
 	}
-	if err := p.checkVersion(); err != nil {
-		return headerMismatch(err)
+	if p.Single.Fault != nil {
+		return p.Single.Fault
 	}
-	if !h.server.Serves(revision) {
-		return h.server.Unsupported(revision)
-	}
-	if !revision.Traits().MirroredHeaders || p.Batch != nil || m.Kind != jsonrpc.Request {
-		return nil
-	}
-	if err := h.checkMirrored(p); err != nil {
-		return headerMismatch(err)
-	}
-	if m.Method == protocol.Initialize.Name() {
-		return jsonrpc.MethodNotFound(m.Method)
-	}
-	return nil
+	return headerMismatch(p.checkVersion())
 }
 
 // checkVersion looks at a batch's members too, or they could choose a revision
@@ -134,10 +145,17 @@ func (p *post) checkVersion() error {
 	return err
 }
 
-func (h *Handler) checkMirrored(p *post) error {
+// checkMirrored holds a request's headers to its body, where the revision has them.
+func (h *Handler) checkMirrored(p *post) *protocol.Error {
 	m := p.Single
+	if !p.revision().Traits().MirroredHeaders || p.Batch != nil || m.Kind != jsonrpc.Request {
+		return nil
+	}
 	if err := mirror.CheckLiteral(mirror.MethodHeader, p.r.Header[mirror.MethodHeader], m.Method); err != nil {
-		return err
+		return headerMismatch(err)
+	}
+	if m.Method == protocol.Initialize.Name() {
+		return jsonrpc.MethodNotFound(m.Method)
 	}
 	var params []mirror.Param
 	if m.Method == protocol.ToolsCall.Name() {
@@ -146,15 +164,15 @@ func (h *Handler) checkMirrored(p *post) error {
 	}
 	for _, field := range mirror.Fields(payload.Row(p.revision(), m.Method), m.Params, params) {
 		if err := field.Check(p.r.Header.Values(field.Header)); err != nil {
-			return err
+			return headerMismatch(err)
 		}
 	}
 	return nil
 }
 
-func (h *Handler) refuse(p *post, failure *protocol.Error) {
+func (h *Handler) refuse(p *post, status int, failure *protocol.Error) {
 	response := httpserve.NewResponse(p.w, h.stallTimeout)
-	response.JSON(statusOf(failure, p.revision()), jsonrpc.AppendError(nil, p.revision(), p.Single.ID, failure))
+	response.JSON(status, jsonrpc.AppendError(nil, p.revision(), p.Single.ID, failure))
 }
 
 // statusOf returns the HTTP status of a reply. Clients from before the headers were

@@ -182,7 +182,10 @@ func TestHandlerNamesItsRevisionsToAClientThatWantsAnother(t *testing.T) {
 		for _, r := range []protocol.Revision{"2099-01-01", "soon", protocol.V20250618} {
 			header := "MCP-Protocol-Version: " + string(r)
 			inSession := s.join(sitePolling)
-			for _, reply := range []*siteReply{s.at(r).call("tools/list", `{}`, header), inSession.call("ping", `{}`, header), inSession.do(http.MethodGet, "", header)} {
+			for _, reply := range []*siteReply{
+				s.at(r).call("tools/list", `{}`, header), s.at(r).post(`{"jsonrpc":"2.0","method":"x/note"}`, header),
+				inSession.call("ping", `{}`, header), inSession.do(http.MethodGet, "", header),
+			} {
 				wiretest.Equal(t, reply.fails(http.StatusBadRequest, -32022, "").Get("error", "data"), `{"supported":["2026-07-28","2025-11-25"],"requested":"`+string(r)+`"}`)
 			}
 		}

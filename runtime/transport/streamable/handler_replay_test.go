@@ -114,6 +114,7 @@ func TestHandlerHoldsASenderBackWhileItsClientIsAway(t *testing.T) {
 		siteCheck(t, s.outcome())
 
 		c.work(job).ends()
+		siteEqual(t, s.running(), true)
 		c.post(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`).accepted()
 		siteIs(t, s.outcome(), context.Canceled)
 

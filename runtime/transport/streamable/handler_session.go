@@ -32,7 +32,7 @@ func (h *Handler) openSession(p *post) {
 	s.general = s.streams.open()
 	s.Session = h.server.Open(p.Context, s.general, host.Lasting)
 	if !h.track(s.Session, s.end) {
-		unavailable(p.w, shuttingDown)
+		h.unavailable(p, shuttingDown)
 		return
 	}
 	h.mu.Lock()
@@ -43,7 +43,7 @@ func (h *Handler) openSession(p *post) {
 	h.mu.Unlock()
 	if full {
 		s.end()
-		unavailable(p.w, "the server has too many sessions")
+		h.unavailable(p, "Server overloaded: too many sessions")
 		return
 	}
 	p.w.Header().Set(mirror.SessionHeader, s.id)
@@ -58,7 +58,7 @@ func (h *Handler) openSession(p *post) {
 // or answers the request.
 func (h *Handler) visit(w http.ResponseWriter, r *http.Request) *session {
 	if named := namedRevision(r); named != "" && !h.server.Serves(named) {
-		h.refuse(&post{w: w, inBody: named}, h.server.Unsupported(named))
+		h.refuse(&post{w: w, inBody: named}, http.StatusBadRequest, h.server.Unsupported(named))
 		return nil
 	}
 	h.mu.Lock()
@@ -115,11 +115,12 @@ func (s *session) forget() {
 	delete(s.handler.sessions, s.id)
 }
 
-// end may be repeated.
+// end may be repeated. Unless the session is forgotten first, its client can still
+// answer what the last calls ask.
 func (s *session) end() {
-	s.forget()
 	s.streams.stopWaiting()
 	s.Close()
+	s.forget()
 	s.streams.close()
 	s.handler.untrack(s.Session)
 }
@@ -136,7 +137,7 @@ func (s *session) serve(p *post) {
 	p.Context = context.WithoutCancel(p.Context)
 	if !p.hasRequest() {
 		// Only a batch that the revision does not allow is answered.
-		s.Receive(p.Input, s.handler.newExchange(p, host.Lasting))
+		s.Receive(p.Input, s.handler.newExchange(p))
 		return
 	}
 	st := s.streams.open()

@@ -36,7 +36,9 @@ func TestHandlerGivesEachHandshakeALongSessionID(t *testing.T) {
 			c.works("MCP-Protocol-Version:")
 			c.gone("Mcp-Session-Id: " + c.session + "x")
 			c.work(siteJob{}, "Mcp-Session-Id:").fails(http.StatusBadRequest, -32602, "")
-			c.post(`{"jsonrpc":"2.0","method":"notifications/initialized"}`, "Mcp-Session-Id:").refused(http.StatusBadRequest, "Mcp-Session-Id")
+			for _, body := range []string{`{"jsonrpc":"2.0","method":"notifications/initialized"}`, `{"jsonrpc":"2.0","method":"x/note"}`, `[{"jsonrpc":"2.0","id":1,"method":"ping"}]`} {
+				c.post(body, "Mcp-Session-Id:").fails(http.StatusBadRequest, -32600, "Mcp-Session-Id is missing")
+			}
 		})
 	})
 }
@@ -60,7 +62,7 @@ func TestHandlerCapsItsSessions(t *testing.T) {
 
 		first, second := s.join(sitePolling), s.join(siteBatches)
 		refusal := s.at(sitePolling).call("initialize", siteOffer(sitePolling))
-		refusal.refused(http.StatusServiceUnavailable, "too many sessions")
+		refusal.fails(http.StatusServiceUnavailable, int(server.CodeOverloaded), "too many sessions")
 		siteEqual(t, refusal.Header.Get("Retry-After")+refusal.Header.Get("Mcp-Session-Id"), "1")
 		second.works()
 		s.at(siteCurrent).works()

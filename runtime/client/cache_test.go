@@ -3,7 +3,6 @@ package client_test
 import (
 	"errors"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/mcpmill/mcpmill/protocol"
@@ -35,7 +34,7 @@ func reader(t *testing.T, srv *server.Server, options ...client.Option) (*client
 }
 
 func TestResultsAreCachedForTheirTimeToLive(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, fetches := reader(t, library(t))
 		equal(t, []bool{fetches("x:private"), fetches("x:public"), fetches("x:stale"), fetches("x:stale")}, []bool{true, true, true, true})
 		time.Sleep(time.Minute - time.Nanosecond)
@@ -55,7 +54,7 @@ func TestResultsAreCachedForTheirTimeToLive(t *testing.T) {
 }
 
 func TestASharedCacheSharesOnlyPublicResults(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		srv, shared := library(t), client.WithCache(client.NewCache(1<<20))
 		_, first := reader(t, srv, shared)
 		_, second := reader(t, srv, shared)
@@ -64,7 +63,7 @@ func TestASharedCacheSharesOnlyPublicResults(t *testing.T) {
 }
 
 func TestACacheKeepsToItsSize(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		_, roomForOne := reader(t, library(t), client.WithCache(client.NewCache(1000)))
 		equal(t, []bool{roomForOne("x:public"), roomForOne("x:private"), roomForOne("x:private"), roomForOne("x:public")}, []bool{true, true, false, true})
 		for _, cache := range []*client.Cache{nil, client.NewCache(10)} {
@@ -75,7 +74,7 @@ func TestACacheKeepsToItsSize(t *testing.T) {
 }
 
 func TestChangesAndNewStreamsMakeResultsStale(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		srv := library(t)
 		c, fetches := reader(t, srv)
 		must(toolNames(t.Context(), c))(t)
@@ -125,7 +124,7 @@ func TestDoubtfulResultsAreNotCached(t *testing.T) {
 }
 
 func TestARefusedCursorDiscardsTheCachedPages(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current)
 		walk := func() ([]string, error) { return toolNames(t.Context(), c) }
 		done := start(walk)

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/client"
@@ -65,7 +64,7 @@ func TestCustomMethodsAndNotificationsReachTheServer(t *testing.T) {
 }
 
 func TestMetaOfACustomMethodIsStampedAndSieved(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current, client.WithInfo(protocol.Implementation{Name: "me", Version: "1"}),
 			client.WithCapabilities(protocol.ClientCapabilities{Tasks: &protocol.ClientCapabilitiesTasks{}, Roots: &protocol.RootsCapability{}}))
 		done := start(func() (*json.RawMessage, error) {

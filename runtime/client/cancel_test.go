@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/mcpmill/mcpmill/protocol"
@@ -159,7 +158,7 @@ func TestTimeOuts(t *testing.T) {
 }
 
 func TestTheServersPingsDoNotKeepACallAlive(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, lastWithInit, client.WithTimeout(3*time.Second, 0))
 		done, began := callTool(t.Context(), c), time.Now()
 		time.Sleep(2 * time.Second)

@@ -164,7 +164,7 @@ func TestAServerThatIsSlowToStartIsNotTakenForAnOldOne(t *testing.T) {
 }
 
 func TestASlowServerThatCannotBeReachedTwiceKeepsItsHandshake(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		var starts atomic.Int32
 		c := open(t, wiretest.TransportFunc(func(ctx context.Context) (transport.Conn, error) {
 			if starts.Load() > 0 {
@@ -178,7 +178,7 @@ func TestASlowServerThatCannotBeReachedTwiceKeepsItsHandshake(t *testing.T) {
 }
 
 func TestTheProbeWaitsForATransportThatIsStillSending(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		stage := newStage(t)
 		stage.capacity = 0
 		connected, peer := stage.dial(), stage.accept()
@@ -216,7 +216,7 @@ func TestTheServersListOfRevisionsIsFollowed(t *testing.T) {
 }
 
 func TestACurrentServersRefusalIsNoReasonToFallBack(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		stage := newStage(t)
 		connected, peer := stage.dial(), stage.accept()
 		peer.refuse(peer.expect("server/discover"), `{"code":-32021,"message":"needs roots"}`)
@@ -312,7 +312,7 @@ func TestReconnectingIsTheNextCallsJob(t *testing.T) {
 }
 
 func TestALongerProbeSparesASlowServerTheSecondStart(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		var starts atomic.Int32
 		equal(t, open(t, late(t, newServer(), "", &starts), client.WithProbeTimeout(30*time.Second)).Revision(), current)
 		equal(t, starts.Load(), 1)
@@ -320,7 +320,7 @@ func TestALongerProbeSparesASlowServerTheSecondStart(t *testing.T) {
 }
 
 func TestEachSessionIsToldTheLogLevelAndMayRefuseIt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		stage := newStage(t)
 		accept := func(level string) *script {
 			peer := stage.accept()

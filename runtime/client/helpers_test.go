@@ -11,12 +11,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/client"
+	"github.com/mcpmill/mcpmill/runtime/internal/transporttest"
 	"github.com/mcpmill/mcpmill/runtime/internal/wiretest"
 	"github.com/mcpmill/mcpmill/runtime/mcptest"
 	"github.com/mcpmill/mcpmill/runtime/server"
@@ -30,6 +30,9 @@ const (
 
 // reach is how every test gets to a real server.
 func reach(t *testing.T, srv *server.Server) transport.Transport {
+	if suite.OverHTTP(t) {
+		return mcptest.Checked(t, transporttest.NewSite(t.Context(), t, srv).Transport())
+	}
 	return mcptest.Checked(t, mcptest.Transport(srv))
 }
 
@@ -80,7 +83,7 @@ func atEach(t *testing.T, test func(*testing.T, protocol.Revision), methods ...s
 }
 
 func bubble(t *testing.T, name string, test func(*testing.T)) {
-	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
+	t.Run(name, func(t *testing.T) { suite.Run(t, test) })
 }
 
 // A script plays a server by hand.

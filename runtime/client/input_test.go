@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/mcpmill/mcpmill/protocol"
@@ -106,7 +105,7 @@ func noRoots(err error) client.Option {
 }
 
 func TestEachRoundCarriesOnlyItsOwnInputUnderANewID(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current, noRoots(nil), client.WithMaxInputRounds(3))
 		done := start(func() (*json.RawMessage, error) {
 			return client.Call(t.Context(), c, rawMethod("tools/call"), raw(`{"name":"t"}`))
@@ -132,7 +131,7 @@ func TestEachRoundCarriesOnlyItsOwnInputUnderANewID(t *testing.T) {
 }
 
 func TestRequiredInputThatCannotBeGivenFailsTheCallLocally(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current, noRoots(errBored))
 		done := callTool(t.Context(), c)
 		peer.answer("tools/call", `{"resultType":"input_required",`+askRoots+`}`)
@@ -159,7 +158,7 @@ func TestDefaultsFillWhatTheUserLeftOut(t *testing.T) {
 }
 
 func TestTheDefaultHandlerAnswersRequiredInputToo(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current, client.WithDefaultHandler(func(_ context.Context, method string, _ json.RawMessage) (json.RawMessage, error) {
 			return *raw(`{"undefined":1, "roots":[{"uri":"file:///` + method + `"}]}`), nil
 		}))

@@ -108,7 +108,7 @@ func TestAStreamEndsWithItsContextOrItsClient(t *testing.T) {
 }
 
 func TestTheServerCanEndStreamsGracefully(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		srv := library(t)
 		c := connect(t, srv, current)
 		for range 2 {
@@ -143,7 +143,7 @@ func TestALostStreamYieldsItsEventsAndThenSaysSo(t *testing.T) {
 }
 
 func TestStreamsAreToldApartAndCancelledByID(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current)
 		first, request := listen(t, c, onTools), acknowledge(peer)
 		second, other := listen(t, c, onTools), acknowledge(peer)
@@ -157,7 +157,7 @@ func TestStreamsAreToldApartAndCancelledByID(t *testing.T) {
 }
 
 func TestListenFailsWithoutAnAcknowledgment(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current)
 		opened := listen(t, c, onTools)
 		peer.answer("subscriptions/listen", `{}`)
@@ -233,7 +233,7 @@ func TestFollowListensAgainAfterEitherEnd(t *testing.T) {
 }
 
 func TestFollowBacksOffUntilItIsRefusedForGood(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current)
 		done := start(func() ([]event.Event, error) { return collect(c.Follow(t.Context(), onTools)) })
 		peer.reply(acknowledge(peer), `{}`)
@@ -253,7 +253,7 @@ func TestFollowBacksOffUntilItIsRefusedForGood(t *testing.T) {
 }
 
 func TestFollowEndsWithAConnectionThatIsNotReplaced(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, lastWithInit)
 		done := start(func() ([]event.Event, error) { return collect(c.Follow(t.Context(), onTools)) })
 		synctest.Wait()

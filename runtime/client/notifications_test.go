@@ -103,7 +103,7 @@ func TestProgressGoesToTheCallWithItsToken(t *testing.T) {
 }
 
 func TestAStuckCallbackHoldsUpNoReplyAndKeepsFewMessages(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		const flood = 10_000
 		var logged journal
 		var progress, logs atomic.Int32
@@ -132,7 +132,7 @@ func TestAStuckCallbackHoldsUpNoReplyAndKeepsFewMessages(t *testing.T) {
 }
 
 func TestABurstIsNotLostToAQuickCallback(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current)
 		var seen journal
 		done := callTool(t.Context(), c, client.WithProgress(func(p *protocol.ProgressNotificationParams) {
@@ -150,7 +150,7 @@ func TestABurstIsNotLostToAQuickCallback(t *testing.T) {
 }
 
 func TestACancelledCallDoesNotWaitForItsCallback(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current)
 		ctx, cancel := context.WithCancel(t.Context())
 		var calls atomic.Int32
@@ -192,7 +192,7 @@ func TestNotificationHandlersRunInOrderAndSurviveFaults(t *testing.T) {
 }
 
 func TestALogHandlerCanCallAndCloseTheClient(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		clients, outcome := make(chan *client.Client, 1), make(chan error)
 		c, peer := scripted(t, current, client.WithLogging("info", func(ctx context.Context, _ *protocol.LoggingMessageNotificationParams) {
 			c := <-clients

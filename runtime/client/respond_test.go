@@ -92,7 +92,7 @@ func TestOnlyDeclaredKindsOfElicitationReachTheHandler(t *testing.T) {
 }
 
 func TestNoResponseIsSentWhereServersSendNoRequests(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current, noRoots(nil))
 		peer.Send(`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
 		peer.Send(`[{"jsonrpc":"2.0","id":2,"method":"roots/list"}]`)
@@ -127,7 +127,7 @@ func TestTheServerCanCancelItsRequest(t *testing.T) {
 }
 
 func TestTooManyRequestsAreRefusedAndRepliesStillArrive(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, lastWithInit, waitsForCancellation(new(journal)))
 		for id := range 300 {
 			peer.Sendf(`{"jsonrpc":"2.0","id":%d,"method":"x/wait"}`, id)

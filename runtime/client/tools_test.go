@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"testing"
-	"testing/synctest"
 
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/client"
@@ -125,7 +124,7 @@ func TestOutputIsCheckedInItsSchemasDialect(t *testing.T) {
 }
 
 func TestSchemasAreListedAgainOnlyWhenInDoubt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		var sent journal
 		schemas := map[string]string{"t": `{"required":["a"]}`}
 		c := connect(t, careless(t, schemas), current, sent.asTrace())
@@ -142,7 +141,7 @@ func TestSchemasAreListedAgainOnlyWhenInDoubt(t *testing.T) {
 }
 
 func TestATypedCallNeedsAListOnlyFromAServerThatHasOne(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		c, peer := scripted(t, current)
 		call := func() (int, error) { return client.CallToolAs[int](t.Context(), c, "t", nil) }
 		done := start(call)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/internal/wiretest"
@@ -21,7 +20,7 @@ func TestMethodOfAnotherRevisionIsNotFoundEvenWithAHandler(t *testing.T) {
 			foreign = []string{"ping", "logging/setLevel", "resources/subscribe"}
 		}
 		if r != protocol.V20251125 {
-			foreign = append(foreign, "tasks/get")
+			foreign = append(foreign, "tasks/result")
 		}
 		for _, method := range foreign {
 			f.answer(method, `{}`, nil)
@@ -42,7 +41,7 @@ func TestParamsAreValidatedBeforeAHandlerIsLookedFor(t *testing.T) {
 }
 
 func TestOrderOfChecksBeforeTheHandshake(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		f := newFixture(t)
 		f.answer("tools/list", `{"tools":[]}`, nil)
 		p := f.dial(line{})

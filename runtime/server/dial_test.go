@@ -6,10 +6,12 @@ import (
 	"testing"
 
 	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/transporttest"
 	"github.com/mcpmill/mcpmill/runtime/internal/wiretest"
 	"github.com/mcpmill/mcpmill/runtime/mcptest"
 	"github.com/mcpmill/mcpmill/runtime/server"
 	"github.com/mcpmill/mcpmill/runtime/transport"
+	"github.com/mcpmill/mcpmill/runtime/transport/streamable"
 )
 
 // A line says what kind of connection a test needs.
@@ -30,20 +32,35 @@ func (c hinting) Read() (transport.Message, error) {
 	return message, err
 }
 
+// serving returns what serves a scripted client, over this run's transport.
+func (l line) serving(ctx context.Context, t testing.TB, srv *server.Server, conn transport.Conn) func() error {
+	var options []server.ServeOption
+	var httpOptions []streamable.HandlerOption
+	if l.stateless {
+		options, httpOptions = append(options, server.Stateless()), append(httpOptions, streamable.WithoutSessions())
+	}
+	if !suite.OverHTTP(t) {
+		return func() error { return srv.Serve(ctx, hinting{conn, l.hint}, options...) }
+	}
+	site := transporttest.NewSite(ctx, t, srv, httpOptions...)
+	return func() error {
+		site.Relay(ctx, conn, l.hint)
+		return nil
+	}
+}
+
 // dial returns a scripted client that has sent nothing yet. With transport, it is
 // all that knows how tests reach a server.
 func (f *fixture) dial(l line) *script {
 	peer, conn := wiretest.NewPeer(f.t)
-	var options []server.ServeOption
-	if l.stateless {
-		options = append(options, server.Stateless())
-	}
+	peer.Settle = suite.OverHTTP(f.t)
 	ctx, shutDown := context.WithCancel(cmp.Or(l.ctx, context.Background()))
+	serve := l.serving(ctx, f.t, f.Server, conn)
 	served := make(chan struct{})
 	p := &script{Peer: peer, t: f.t, shutDown: shutDown, served: served}
 	go func() {
 		defer close(served)
-		if err := f.Serve(ctx, hinting{conn, l.hint}, options...); err != nil {
+		if err := serve(); err != nil {
 			f.t.Errorf("Serve: %v", err)
 		}
 	}()
@@ -57,5 +74,8 @@ func (f *fixture) dial(l line) *script {
 
 // transport is the way to the server for the real client.
 func (f *fixture) transport(t testing.TB) transport.Transport {
+	if suite.OverHTTP(t) {
+		return mcptest.Checked(t, transporttest.NewSite(t.Context(), t, f.Server).Transport())
+	}
 	return mcptest.Checked(t, mcptest.Transport(f.Server))
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/protocol"
@@ -60,10 +59,11 @@ func TestMalformedEnvelopeIsRefusedAndTheConnectionGoesOn(t *testing.T) {
 }
 
 func TestUnreadableLineBeforeTheHandshake(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		p := newFixture(t).dial(line{})
 		p.Send("hello")
 		id := p.start("ping", "")
+		p.revision = unnamed(t)
 		p.isRefused("", "-32700")
 		wiretest.Equal(t, p.replyTo(id, "result"), `{}`)
 	})
@@ -136,7 +136,7 @@ func TestBatchIsRefusedWhereTheRevisionHasNone(t *testing.T) {
 }
 
 func TestBatchIsAnsweredAsOne(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		p := newFixture(t).open(protocol.V20250326)
 		p.Sendf("[%s]", strings.Join([]string{
 			p.envelope(`"slow"`, "x/wait", `{"ms":5}`),
@@ -160,7 +160,7 @@ func TestBatchIsAnsweredAsOne(t *testing.T) {
 }
 
 func TestBatchWithoutRequestsGetsNoReplyAndAHugeOneIsRefused(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		p := newFixture(t).open(protocol.V20250326)
 		note := p.envelope("", "x/note", "")
 		p.Sendf(`[%s,{"jsonrpc":"2.0","id":9,"result":{}}]`, note)
@@ -172,7 +172,7 @@ func TestBatchWithoutRequestsGetsNoReplyAndAHugeOneIsRefused(t *testing.T) {
 }
 
 func TestBatchSentBehindInitializeIsServedAtItsRevision(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		release := make(chan struct{})
 		p := newFixture(t, step(func(_ string, next func() (json.RawMessage, error)) (json.RawMessage, error) {
 			<-release

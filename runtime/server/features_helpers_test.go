@@ -12,11 +12,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"testing/synctest"
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/client"
+	"github.com/mcpmill/mcpmill/runtime/internal/transporttest"
 	"github.com/mcpmill/mcpmill/runtime/internal/wiretest"
 	"github.com/mcpmill/mcpmill/runtime/mcptest"
 	"github.com/mcpmill/mcpmill/runtime/server"
@@ -40,7 +40,7 @@ func rigsWhere(t *testing.T, applies func(protocol.Revision) bool, test func(*ri
 	for _, revision := range protocol.Revisions() {
 		if applies(revision) {
 			t.Run(string(revision), func(t *testing.T) {
-				synctest.Test(t, func(t *testing.T) {
+				suite.Run(t, func(t *testing.T) {
 					r := &rig{T: t, revision: revision, log: &rigLog{}, unread: 1024}
 					r.configure()
 					test(r)
@@ -78,9 +78,9 @@ func (r *rig) configure(options ...server.Option) {
 // dial is where every feature test gets its connections.
 func (r *rig) dial() *wiretest.Conn {
 	near, far := wiretest.PipeSize(r.unread)
-	ctx, srv := server.ContextWithPrincipal(context.Background(), r.principal), r.srv
+	serve := line{}.serving(r.asPrincipal(), r, r.srv, far)
 	var serving sync.WaitGroup
-	serving.Go(func() { _ = srv.Serve(ctx, far) })
+	serving.Go(func() { _ = serve() })
 	r.Cleanup(func() {
 		near.Close()
 		serving.Wait()
@@ -88,10 +88,17 @@ func (r *rig) dial() *wiretest.Conn {
 	return near
 }
 
+func (r *rig) asPrincipal() context.Context {
+	return server.ContextWithPrincipal(context.Background(), r.principal)
+}
+
 // client connects the real client, and checks every message.
 func (r *rig) client(options ...client.Option) *client.Client {
 	r.Helper()
-	reach := wiretest.TransportFunc(func(context.Context) (transport.Conn, error) { return r.dial(), nil })
+	var reach transport.Transport = wiretest.TransportFunc(func(context.Context) (transport.Conn, error) { return r.dial(), nil })
+	if suite.OverHTTP(r) {
+		reach = transporttest.NewSite(r.asPrincipal(), r, r.srv).Transport()
+	}
 	options = append(options, client.WithRevision(r.revision), client.WithLogger(nil))
 	c, err := client.Connect(r.Context(), mcptest.Checked(r, reach), options...)
 	r.ok(err)
@@ -222,6 +229,7 @@ type rigPeer struct {
 func (r *rig) peer(capabilities string) *rigPeer {
 	r.Helper()
 	p := &rigPeer{wiretest.PeerOn(r, r.dial()), r, capabilities}
+	p.Settle = suite.OverHTTP(r)
 	if r.revision.Traits().Handshake {
 		p.result("initialize", fmt.Sprintf(`{"protocolVersion":%q,"capabilities":%s,"clientInfo":{"name":"peer","version":"1"}}`, r.revision, capabilities))
 		p.Send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)

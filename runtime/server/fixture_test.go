@@ -63,6 +63,9 @@ func newFixture(t *testing.T, options ...server.Option) *fixture {
 // open returns a scripted client that is ready to be served at a revision.
 func (f *fixture) open(r protocol.Revision) *script {
 	f.t.Helper()
+	if suite.OverHTTP(f.t) {
+		return f.dial(line{hint: r}).speak(r)
+	}
 	return f.dial(line{}).speak(r)
 }
 
@@ -195,14 +198,14 @@ var tiers = []func(step) server.Option{step.inServer, step.inDispatch}
 
 func atEachRevision(t *testing.T, test func(*testing.T, protocol.Revision)) {
 	mcptest.EachRevision(t, func(t *testing.T, r protocol.Revision) {
-		synctest.Test(t, func(t *testing.T) { test(t, r) })
+		suite.Run(t, func(t *testing.T) { test(t, r) })
 	})
 }
 
 func atEachHandshake(t *testing.T, test func(*testing.T, protocol.Revision)) {
 	for _, r := range protocol.Revisions() {
 		if r.Traits().Handshake {
-			t.Run(string(r), func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(t, r) }) })
+			t.Run(string(r), func(t *testing.T) { suite.Run(t, func(t *testing.T) { test(t, r) }) })
 		}
 	}
 }

@@ -37,7 +37,7 @@ func (w *sessionWatch) expect(t *testing.T, r protocol.Revision, client string, 
 }
 
 func TestInitializeCountersAnyOtherOfferWithTheNewestHandshake(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		f := newFixture(t)
 		for _, offered := range []protocol.Revision{protocol.V20260728, "2099-01-01", "1.0", ""} {
 			p := f.dial(line{})
@@ -136,7 +136,7 @@ func TestInitializeOpensTheGateAndOnlyItsNotificationFiresTheSignal(t *testing.T
 }
 
 func TestInitializedNotificationOpensTheGateByItself(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		var watch sessionWatch
 		f := newFixture(t, watch.option())
 		heard := f.overhear("notifications/initialized")
@@ -160,6 +160,7 @@ func TestMalformedHandshakeChangesNothing(t *testing.T) {
 		p.fails("x/echo", `{"text":"a"}`, invalidParams)
 		watch.expect(t, "", "", false)
 
+		watch.session = nil // over HTTP, only a good handshake's session lasts
 		p.speak(r).goesOn()
 		watch.expect(t, r, "tester", true)
 	})
@@ -237,7 +238,7 @@ func TestStatelessConnectionHasNoGateAndRemembersNoHandshake(t *testing.T) {
 		p := newFixture(t, watch.option()).dial(line{stateless: true})
 		p.goesOn()
 		watch.expect(t, "", "", true)
-		p.speak(r).returns("x/revision", "", `{"request":"2025-11-25","session":""}`)
+		p.speak(r).returns("x/revision", "", `{"request":"`+string(unnamed(t))+`","session":""}`)
 		watch.expect(t, "", "", true)
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"testing"
 	"testing/iotest"
-	"testing/synctest"
 	"time"
 
 	"github.com/mcpmill/mcpmill/protocol"
@@ -26,7 +25,7 @@ func TestCancelledRequestGetsNoReply(t *testing.T) {
 		p.cancel("99")
 		f.causes.expect(t)
 		p.notify("notifications/cancelled", `{"requestId":`+id+`,"reason":"bored"}`)
-		f.causes.expect(t, "context canceled by the client: bored")
+		f.causes.expect(t, cancellation(t, r, ": bored"))
 		f.log.expect(t)
 		p.goesOn()
 	})
@@ -60,7 +59,7 @@ func TestClientsDeadlineCancelsTheHandler(t *testing.T) {
 		defer cancel()
 		_, err = client.Call(ctx, c, protocol.NewMethod[pause, struct{}]("x/wait"), &pause{MS: 5000})
 		expectEqual(t, "failing", err != nil, true)
-		f.causes.expect(t, "context canceled by the client: too slow")
+		f.causes.expect(t, cancellation(t, r, ": too slow"))
 	})
 }
 
@@ -182,7 +181,7 @@ func TestStuckWorkIsAbandonedAndKeepsNothingOfTheServers(t *testing.T) {
 }
 
 func TestServeReturnsTheConnectionsFailure(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		broken := errors.New("unplugged")
 		if err := newFixture(t).Serve(t.Context(), stdio.NewConn(iotest.ErrReader(broken), io.Discard)); !errors.Is(err, broken) {
 			t.Errorf("got %v, want %v", err, broken)

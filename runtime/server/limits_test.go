@@ -29,13 +29,13 @@ func TestFullConnectionRefusesRequestsButTakesCancellations(t *testing.T) {
 		}
 		f.open(r).goesOn()
 		p.cancel(first)
-		f.causes.expect(t, "context canceled by the client")
+		f.causes.expect(t, cancellation(t, r, ""))
 		p.goesOn()
 	})
 }
 
 func TestDefaultLimitIs1024Requests(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		p := newFixture(t).open(protocol.Latest())
 		for range 1023 {
 			p.start("x/wait", forAnHour)
@@ -94,7 +94,7 @@ func TestRequestInFlightDoesNotKeepItsEnvelopeInMemory(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return int64(stats.HeapAlloc)
 	}
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		p := newFixture(t).open(protocol.V20250326)
 		before := heap()
 		for id := range 32 {
@@ -128,14 +128,14 @@ func TestNotificationsPastTheLimitAreDroppedButCancellationsAct(t *testing.T) {
 		p.goesOn()
 		f.logged("WARN", "x/note", "too many")
 		p.cancel(id)
-		f.causes.expect(t, "context canceled by the client")
+		f.causes.expect(t, cancellation(t, r, ""))
 		close(release)
 		handled.expect(t, "a", "b")
 	})
 }
 
 func TestShutdownDoesNotWaitForAClientThatStoppedReading(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		p := newFixture(t).open(protocol.Latest())
 		for range 1100 {
 			p.start("x/echo", `{"text":"a"}`)
@@ -149,7 +149,7 @@ func TestShutdownDoesNotWaitForAClientThatStoppedReading(t *testing.T) {
 }
 
 func TestOversizedMessageIsRefusedUnderItsID(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		input := `{"jsonrpc":"2.0","id":1,"method":"ping","params":{"a":"` + strings.Repeat("a", 5000) + `"}}` + "\n" +
 			`{"jsonrpc":"2.0","id":2,"method":"ping"}` + "\n"
 		var output bytes.Buffer

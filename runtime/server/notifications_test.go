@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/mcpmill/mcpmill/protocol"
@@ -74,7 +73,7 @@ func TestOnlyTheRevisionsNotificationsReachTheirHandlers(t *testing.T) {
 }
 
 func TestOnlyCancellationPassesTheGate(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		f := newFixture(t)
 		p := f.dial(line{})
 		for _, method := range []string{"x/note", "notifications/roots/list_changed"} {
@@ -85,7 +84,7 @@ func TestOnlyCancellationPassesTheGate(t *testing.T) {
 		}
 		heard := f.overhear("notifications/cancelled")
 		p.cancel("1")
-		heard.expect(t, "2025-11-25")
+		heard.expect(t, string(unnamed(t)))
 		p.ExpectNothing()
 	})
 }

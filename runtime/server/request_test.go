@@ -38,7 +38,7 @@ func TestHandlerKnowsItsCircumstances(t *testing.T) {
 		p.replyTo(`"k"`, "result")
 		p.notify("x/note", `{"_meta":{"x/tag":2}}`)
 		seen.expect(t, "true x/look 1 "+string(r)+" tester true user-1 acme", "false x/note 2 "+string(r)+" tester true user-1 acme")
-		expectEqual(t, "the session", <-sessions, <-sessions)
+		expectEqual(t, "sharing a session", <-sessions == <-sessions, !isSessionless(t, r)) //nolint:staticcheck // two receives
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
-	"testing/synctest"
 
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/client"
@@ -46,7 +45,7 @@ func TestMetaOutranksTheHintWhichOutranksTheDefault(t *testing.T) {
 			p.isServedAt(naming(named, ""), named, "")
 			p.isServedAt("", r, "")
 		}
-		f.dial(line{stateless: true}).isServedAt("", protocol.V20251125, "")
+		f.dial(line{stateless: true}).isServedAt("", unnamed(t), "")
 	})
 }
 
@@ -71,7 +70,7 @@ func TestOnlyItsParamsDecideTheRevisionOfInitialize(t *testing.T) {
 }
 
 func TestUnsupportedRevisionIsRefusedWithTheSupportedOnes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		f := newFixture(t)
 		heard := f.overhear("x/note")
 		for _, stateless := range []bool{false, true} {
@@ -89,22 +88,26 @@ func TestUnsupportedRevisionIsRefusedWithTheSupportedOnes(t *testing.T) {
 }
 
 func TestRevisionThatIsNoStringNamesNone(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		f := newFixture(t)
 		for _, value := range []string{`5`, `null`, `["2026-07-28"]`, `{}`} {
 			params := fmt.Sprintf(`{"_meta":{%q:%s,%q:{}}}`, protocol.MetaProtocolVersion, value, protocol.MetaClientCapabilities)
-			f.dial(line{stateless: true}).isServedAt(params, protocol.V20251125, "")
+			f.dial(line{stateless: true}).isServedAt(params, unnamed(t), "")
 			f.dial(line{hint: protocol.V20260728}).fails("server/discover", params, invalidParams)
 		}
 	})
 }
 
 func TestLimitedServerKeepsToItsRevisions(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	suite.Run(t, func(t *testing.T) {
 		const supported = `["2026-07-28","2025-06-18","2024-11-05"]`
 		f := newFixture(t, server.WithRevisions(protocol.V20250618, protocol.V20260728, protocol.V20241105))
 		wiretest.Equal(t, introduce(f, protocol.V20260728).Get("supportedVersions"), supported)
-		f.dial(line{stateless: true}).isServedAt("", protocol.V20250618, "")
+		if p := f.dial(line{stateless: true}); suite.OverHTTP(t) {
+			p.isUnsupported("ping", "", unnamed(t), supported)
+		} else {
+			p.isServedAt("", protocol.V20250618, "")
+		}
 		p := f.dial(line{})
 		p.isUnsupported("ping", naming(protocol.V20251125, ""), protocol.V20251125, supported)
 		p.result("initialize", offer(protocol.V20250326))
@@ -116,7 +119,11 @@ func TestServerWithoutAHandshakeNamesItsRevisionsToAnOldClient(t *testing.T) {
 	atEachHandshake(t, func(t *testing.T, r protocol.Revision) {
 		p := newFixture(t, server.WithRevisions(protocol.V20260728)).dial(line{})
 		p.isUnsupported("initialize", offer(r), r, `["2026-07-28"]`)
-		p.fails("tools/list", "", invalidParams)
+		if suite.OverHTTP(t) {
+			p.isUnsupported("tools/list", "", unnamed(t), `["2026-07-28"]`)
+		} else {
+			p.fails("tools/list", "", invalidParams)
+		}
 	})
 }
 

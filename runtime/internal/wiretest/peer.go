@@ -21,7 +21,10 @@ type Peer struct {
 	*Conn
 	// Timeout bounds each step. It starts at 30 seconds.
 	Timeout time.Duration
-	t       testing.TB
+	// Settle makes Send wait until all other goroutines are blocked, for a
+	// transport that keeps no order. It needs a synctest bubble.
+	Settle bool
+	t      testing.TB
 }
 
 // NewPeer returns a peer, which is closed when the test ends, and the
@@ -44,6 +47,9 @@ func (p *Peer) Send(line string) {
 	defer cancel()
 	if err := p.Write(ctx, transport.Message{Data: []byte(line)}); err != nil {
 		p.t.Fatalf("send %s: %v", line, err)
+	}
+	if p.Settle {
+		synctest.Wait()
 	}
 }
 

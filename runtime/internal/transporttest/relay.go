@@ -1,0 +1,137 @@
+package transporttest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/sse"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+	"github.com/mcpmill/mcpmill/runtime/internal/payload"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+)
+
+// Relay stands in for Server.Serve. It posts each of a scripted client's lines, and
+// writes back all that the responses bring. When the input ends or ctx does, it
+// shuts the site down. Hint is the revision that headers name if nothing else does.
+//
+// Posts may overtake each other, so let each come to rest: see [wiretest.Peer.Settle].
+func (s *Site) Relay(ctx context.Context, conn transport.Conn, hint protocol.Revision) {
+	r := &relay{Site: s, conn: conn, hint: hint, hangUp: map[protocol.RequestID]func(){}}
+	read := make(chan struct{})
+	go func() {
+		defer close(read)
+		for line, err := conn.Read(); err == nil; line, err = conn.Read() {
+			r.post(line.Data)
+		}
+	}()
+	select {
+	case <-read:
+	case <-ctx.Done():
+	}
+	s.shutDown()
+	r.responses.Wait()
+	conn.Close()
+	<-read
+}
+
+type relay struct {
+	*Site
+	conn      transport.Conn
+	responses sync.WaitGroup
+
+	hint    protocol.Revision // the handshake's, once there is a session
+	session string
+	hangUp  map[protocol.RequestID]func()
+}
+
+func (r *relay) post(line []byte) {
+	m, batch := jsonrpc.Parse(line)
+	if r.session == "" && m.Method == protocol.NotificationsCancelled.Name() {
+		var id protocol.RequestID
+		if id.UnmarshalJSON(rawjson.Get(m.Params, "requestId")) == nil && r.hangUp[id] != nil {
+			r.hangUp[id]()
+			return
+		}
+	}
+	ctx, hangUp := context.WithCancel(context.Background())
+	r.hangUp[m.ID] = hangUp
+	request := r.request(ctx, http.MethodPost, line, m)
+	if r.session == "" && m.Method == protocol.Initialize.Name() {
+		r.shakeHands(request)
+		return
+	}
+	owed := m.Kind == jsonrpc.Request || batch != nil
+	send := func() { r.exchange(request, func(*http.Response, []byte) bool { return owed }) }
+	if owed || r.session == "" {
+		r.responses.Go(send)
+	} else {
+		send() // a client keeps its notifications in order
+	}
+}
+
+func (r *relay) request(ctx context.Context, method string, body []byte, m jsonrpc.Message) *http.Request {
+	request, _ := http.NewRequestWithContext(ctx, method, endpoint, bytes.NewReader(body)) // the URL is valid
+	header, revision := request.Header, r.hint
+	header.Set("Content-Type", httpserve.JSON)
+	header.Set("Accept", httpserve.JSON+", "+httpserve.EventStream)
+	if r.session != "" {
+		header.Set(mirror.SessionHeader, r.session)
+	} else {
+		named, _ := rawjson.String(rawjson.Get(m.Params, "_meta", protocol.MetaProtocolVersion))
+		revision = cmp.Or(protocol.Revision(named), revision)
+	}
+	if revision != "" {
+		header.Set(mirror.VersionHeader, string(revision))
+	}
+	if revision.Traits().MirroredHeaders {
+		header.Set(mirror.MethodHeader, m.Method)
+		for _, field := range mirror.Fields(payload.Row(revision, m.Method), m.Params, nil) {
+			if field.Value != nil {
+				header.Set(field.Header, field.Text())
+			}
+		}
+	}
+	return request
+}
+
+func (r *relay) shakeHands(request *http.Request) {
+	r.exchange(request, func(response *http.Response, reply []byte) bool {
+		if r.session = response.Header.Get(mirror.SessionHeader); r.session != "" {
+			settled, _ := rawjson.String(rawjson.Get(reply, "result", "protocolVersion"))
+			r.hint = protocol.Revision(settled)
+			get := r.request(context.Background(), http.MethodGet, nil, jsonrpc.Message{})
+			r.responses.Go(func() { r.exchange(get, func(*http.Response, []byte) bool { return false }) })
+		}
+		return true
+	})
+}
+
+// exchange passes on a stream's messages, or a JSON body if that is wanted.
+func (r *relay) exchange(request *http.Request, wanted func(*http.Response, []byte) bool) {
+	response, err := r.client.Do(request)
+	if err != nil {
+		return // the script will miss its reply
+	}
+	defer response.Body.Close()
+	if response.Header.Get("Content-Type") != httpserve.EventStream {
+		// Status 500 is how HTTP says that there is no reply.
+		if body, _ := io.ReadAll(response.Body); len(body) > 0 && wanted(response, body) && response.StatusCode != http.StatusInternalServerError {
+			_ = r.conn.Write(request.Context(), transport.Message{Data: body}) // the script may have left
+		}
+		return
+	}
+	events := sse.NewReader(response.Body, transport.DefaultMaxMessageSize)
+	for event, err := events.Next(); err == nil; event, err = events.Next() {
+		if len(event.Data) > 0 && r.conn.Write(request.Context(), transport.Message{Data: event.Data}) != nil {
+			return
+		}
+	}
+}

@@ -110,7 +110,8 @@ func WithMiddleware(middleware ...Middleware) Option {
 // and after total in any case. Zero is no limit. The defaults are one minute and
 // ten minutes.
 //
-// While a handler is answering the server, no request counts as idle.
+// While a handler is answering the server, no request counts as idle. The time that
+// a request waits for a sign-in by package oauth does not count at all.
 func WithTimeout(idle, total time.Duration) Option {
 	return func(c *config) { c.timeout = timeout{idle, total} }
 }

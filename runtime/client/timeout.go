@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/mcpmill/mcpmill/runtime/internal/signin"
 )
 
 // A timeout limits a request. Zero is no limit.
@@ -47,15 +49,19 @@ func (a *activity) since() time.Duration {
 }
 
 // A watchdog cancels a request whose time is up. Activity does not reset its
-// timer; it looks back when the timer fires.
+// timer; it looks back when the timer fires. It is the request's context, so that
+// a sign-in can find and pause it.
 type watchdog struct {
+	context.Context
 	exchange *exchange
 	method   string
-	start    time.Time
 	cancel   context.CancelCauseFunc
 
-	mu    sync.Mutex
-	timer *time.Timer // nil once stopped
+	mu       sync.Mutex
+	timer    *time.Timer // nil once stopped
+	start    time.Time   // moved on by the length of each pause
+	pauses   int
+	pausedAt time.Time
 }
 
 // watch returns a context that ends when the exchange times out.
@@ -64,18 +70,42 @@ func (x *exchange) watch(ctx context.Context, method string) (_ context.Context,
 		return context.WithCancel(ctx)
 	}
 	w := &watchdog{exchange: x, method: method, start: time.Now()}
-	ctx, w.cancel = context.WithCancelCause(ctx)
+	w.Context, w.cancel = context.WithCancelCause(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer = time.AfterFunc(x.timeout.left(0, 0), w.check)
-	return ctx, w.stop
+	return w, w.stop
+}
+
+func (w *watchdog) Value(key any) any {
+	if key == (signin.ClockKey{}) {
+		return w
+	}
+	return w.Context.Value(key)
+}
+
+// Pause implements [signin.Clock].
+func (w *watchdog) Pause() (resume func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.pauses++; w.pauses == 1 {
+		w.pausedAt = time.Now()
+	}
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.pauses--; w.pauses == 0 && w.timer != nil {
+			w.start = w.start.Add(time.Since(w.pausedAt))
+			w.timer.Reset(0)
+		}
+	}
 }
 
 func (w *watchdog) check() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	x := w.exchange
-	if w.timer == nil || x.subscription != nil && x.subscription.isAcknowledged() {
+	if w.timer == nil || w.pauses > 0 || x.subscription != nil && x.subscription.isAcknowledged() {
 		return
 	}
 	running := time.Since(w.start)

@@ -30,7 +30,7 @@ func (e *Error) Error() string { return fmt.Sprintf("%v: %v", signin.ErrFailed, 
 // Unwrap returns the cause, such as the error of a grant's function.
 func (e *Error) Unwrap() error { return e.cause }
 
-// Is tells the MCP client that connecting again would not help.
+// Is tells the MCP transport not to try again of its own accord.
 func (e *Error) Is(target error) bool { return target == signin.ErrFailed }
 
 func failure(cause error) error {

@@ -129,7 +129,7 @@ func (t *Transport) signIn(ctx context.Context, s *state, scopes []string) error
 	}
 	if err == nil {
 		s.take(c, granted)
-		s.asked = scopes
+		s.asked, s.askedAt = scopes, time.Now()
 		t.save(ctx, s)
 		return nil
 	}

@@ -11,6 +11,8 @@ const (
 	signInTimeout = 5 * time.Minute
 	// expiryMargin is how early a token is renewed, unless that is most of its life.
 	expiryMargin = 30 * time.Second
+	// stepUpPause is how long scopes that were asked for in vain are not asked for again.
+	stepUpPause = time.Minute
 )
 
 // A source is where a token came from.
@@ -27,7 +29,8 @@ type state struct {
 	Credentials
 	server  *authority
 	source  source
-	asked   []string  // the scopes of the last grant, given or not
+	asked   []string // the scopes of the last grant, given or not
+	askedAt time.Time
 	renewAt time.Time // zero for when the server refuses the token
 	// inStore is the access token that the store held when we last looked. If it holds
 	// another now, someone else has put it there.
@@ -40,6 +43,10 @@ type state struct {
 func (s *state) isBound() bool { return s.AccessToken != "" && s.KeyThumbprint != "" }
 
 func (s *state) isDue() bool { return !s.renewAt.IsZero() && !time.Now().Before(s.renewAt) }
+
+func (s *state) hasJustAskedFor(d *demand) bool {
+	return s.AccessToken != "" && time.Since(s.askedAt) < stepUpPause && covers(s.asked, d.needs(s.server))
+}
 
 func (s *state) take(c Credentials, from source) {
 	s.Credentials, s.source, s.renewAt = c, from, time.Time{}

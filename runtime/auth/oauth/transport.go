@@ -32,8 +32,9 @@ const (
 // still while a request waits for it. A context's own deadline does not.
 //
 // A request is sent again only after a 401 or 403, and for at most three new tokens.
-// If that does not help, or a sign-in fails, the error is an [*Error]. Requests that
-// bring their own Authorization header are passed on as they are.
+// Scopes that a sign-in did not bring are not asked for again within a minute. If a
+// request cannot be authorized, the error is an [*Error]. Requests that bring their
+// own Authorization header are passed on as they are.
 type Transport struct {
 	config
 	endpoint *url.URL // without query or user
@@ -163,7 +164,7 @@ func (t *Transport) meet(ctx context.Context, d *demand, s *state, tries *attemp
 		}
 		return s, nil
 	case tries.renewals == maxRenewals,
-		d.stepUp && s.AccessToken != "" && covers(s.asked, d.needs(s.server)),
+		d.stepUp && s.hasJustAskedFor(d),
 		!d.stepUp && tries.renewed && s.source == granted:
 		return nil, d.unmet()
 	}
@@ -175,7 +176,7 @@ func (t *Transport) meet(ctx context.Context, d *demand, s *state, tries *attemp
 	if began {
 		tries.renewals++
 	}
-	tries.renewed = tries.renewed || next.failure == nil
+	tries.renewed = tries.renewed || began || next.AccessToken != s.AccessToken
 	return next, nil
 }
 

@@ -7,8 +7,8 @@ import (
 	"errors"
 )
 
-// ErrFailed matches the error of a request that could not be authorized. Another
-// way of opening the connection would only ask the user again.
+// ErrFailed matches the error of a request that could not be authorized. Trying
+// again unasked would only show the user another sign-in.
 var ErrFailed = errors.New("authorization failed")
 
 // A Clock times a request.

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpmill/mcpmill/runtime/internal/httpcall"
 	"github.com/mcpmill/mcpmill/runtime/internal/httplink"
 	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+	"github.com/mcpmill/mcpmill/runtime/internal/signin"
 	"github.com/mcpmill/mcpmill/runtime/transport"
 )
 
@@ -127,6 +128,9 @@ func (at *cursor) checkSession(err error) error {
 // isPassing reports whether a GET is worth another attempt. Status 409 is a server
 // that has not yet noticed the end of the last one.
 func isPassing(err error) bool {
+	if errors.Is(err, signin.ErrFailed) {
+		return false
+	}
 	status, ok := errors.AsType[*transport.StatusError](err)
 	return !ok || httpcall.IsPassing(status.StatusCode) || status.StatusCode == http.StatusConflict
 }

@@ -17,6 +17,7 @@ const (
 	PromptsChanged   Kind = "notifications/prompts/list_changed"
 	ResourcesChanged Kind = "notifications/resources/list_changed"
 	ResourceUpdated  Kind = "notifications/resources/updated"
+	TaskChanged      Kind = "notifications/tasks"
 )
 
 // An Event says that something is worth fetching again. It carries no state,
@@ -25,6 +26,8 @@ type Event struct {
 	Kind Kind
 	// URI is the resource of a [ResourceUpdated] event.
 	URI string
+	// TaskID is the task of a [TaskChanged] event.
+	TaskID string
 }
 
 // A Bus delivers each event to all subscribers. Servers that share one tell

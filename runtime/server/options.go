@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/task"
 )
 
 // An Option configures a [Server].
@@ -30,6 +31,8 @@ type config struct {
 
 	stateKeys     *StateKeys
 	stateLifetime time.Duration
+
+	taskStore task.Store
 
 	limits      Limits
 	gracePeriod time.Duration

@@ -1,0 +1,101 @@
+package target
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os/exec"
+
+	"github.com/mcpmill/mcpmill/runtime/auth/oauth"
+	"github.com/mcpmill/mcpmill/runtime/client"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+)
+
+// An explained error has its next step already.
+type explained struct {
+	error
+	step string
+}
+
+func (e explained) Error() string { return fmt.Sprintf("%v; %s", e.error, e.step) }
+func (e explained) Unwrap() error { return e.error }
+
+// Explain adds the next step to an error from the server or the way to it. It
+// returns other errors, and nil, as they are.
+func (t *Target) Explain(err error) error {
+	if step := t.nextStep(err); step != "" && !is[explained](err) {
+		return explained{err, step}
+	}
+	return err
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func (t *Target) nextStep(err error) string {
+	switch {
+	case errors.Is(err, errNoSignIn):
+		return "pass a token with --header 'Authorization: Bearer …', or use --sign-in client"
+	case errors.Is(err, client.ErrNoCommonRevision) && t.Revision != "":
+		return "leave out --revision to let the server choose"
+	case errors.Is(err, client.ErrNoCommonRevision):
+		return "a newer mcpmill may know the server's revision"
+	case errors.Is(err, client.ErrInvalidReply):
+		return "'mcpmill check' shows what the server gets wrong"
+	case is[*tls.CertificateVerificationError](err):
+		return "to trust a private certificate authority, add it to the system's or set SSL_CERT_FILE"
+	case errors.Is(err, oauth.ErrPrivateAddress):
+		return "if you trust that authorization server, name it with --issuer"
+	case is[*oauth.Error](err):
+		return "pass --client-id if the server needs a registered client, or a token with --header 'Authorization: Bearer …'"
+	case errors.Is(err, context.DeadlineExceeded):
+		return "if the server is only slow, raise --timeout"
+	case !is[*client.TransportError](err) && !is[*transport.StatusError](err):
+		return ""
+	case t.IsCommand():
+		return commandStep(err)
+	}
+	return t.urlStep(err)
+}
+
+func commandStep(err error) string {
+	switch {
+	case is[*exec.Error](err), errors.Is(err, fs.ErrNotExist):
+		return `check the program's name and the PATH, and give each word after "--" as an argument of its own`
+	case errors.Is(err, fs.ErrPermission):
+		return "make the program executable, or name its interpreter before it"
+	case is[*exec.ExitError](err), errors.Is(err, io.EOF):
+		return "run the command by itself to see that it serves MCP on its standard streams"
+	}
+	return ""
+}
+
+func (t *Target) urlStep(err error) string {
+	status, answered := errors.AsType[*transport.StatusError](err)
+	switch {
+	case is[*net.DNSError](err):
+		return "check the host's name"
+	case is[*net.OpError](err):
+		return "check that the server is running, and the URL's host and port"
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return "try http:// in place of https://"
+	case !answered:
+		return ""
+	case status.StatusCode == http.StatusUnauthorized && t.auth == nil:
+		return "signing in needs an https:// URL"
+	case status.StatusCode == http.StatusUnauthorized, status.StatusCode == http.StatusForbidden:
+		return "check the credentials in --header, or leave them out to sign in"
+	case status.StatusCode >= http.StatusInternalServerError:
+		return "see the server's log"
+	case status.StatusCode == http.StatusTooManyRequests:
+		return "try again later"
+	}
+	return "check the URL's path, which often ends in /mcp or /sse"
+}

@@ -1,0 +1,109 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/transport/streamable"
+)
+
+// Help explains TARGET, for the end of a command's long help.
+const Help = `TARGET is the URL of a server, or "--" and the command that starts one.`
+
+// Flags are those that all commands for live servers share.
+type Flags struct {
+	revision string
+	timeout  time.Duration
+	headers  []string
+	signIn   signInFlags
+	// forURLs holds the flags that mean nothing to a command.
+	forURLs *pflag.FlagSet
+}
+
+// AddTo declares the flags on a command.
+func (f *Flags) AddTo(cmd *cobra.Command) {
+	var revisions []string
+	for _, r := range protocol.Revisions() {
+		revisions = append(revisions, string(r))
+	}
+	cmd.Flags().StringVarP(&f.revision, "revision", "r", "", "speak only the revision of this `date` to the server: "+strings.Join(revisions, ", "))
+	cmd.Flags().DurationVar(&f.timeout, "timeout", time.Minute, "give a request up after this long without a reply or progress; 0 for never")
+	f.forURLs = pflag.NewFlagSet("", pflag.ContinueOnError)
+	f.forURLs.StringArrayVarP(&f.headers, "header", "H", nil, "send this HTTP `header`, as 'Name: value'; repeatable")
+	f.signIn.addTo(f.forURLs)
+	cmd.Flags().AddFlagSet(f.forURLs)
+	for flag, values := range map[string][]string{"revision": revisions, "sign-in": signInModes} {
+		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+	}
+}
+
+// Given reports whether the arguments end in a TARGET, for a command that takes
+// something else in its place.
+func Given(cmd *cobra.Command, args []string) bool {
+	return cmd.ArgsLenAtDash() >= 0 || len(args) > 0 && isURL(args[len(args)-1])
+}
+
+func isURL(arg string) bool {
+	scheme, _, ok := strings.Cut(strings.ToLower(arg), "://")
+	return ok && (scheme == "http" || scheme == "https")
+}
+
+// split takes the TARGET off the arguments, which must leave one for each name.
+func split(cmd *cobra.Command, args, names []string) (endpoint *url.URL, command []string, err error) {
+	own := args
+	switch dash := cmd.ArgsLenAtDash(); {
+	case dash == len(args):
+		return nil, nil, errors.New(`no command follows "--"`)
+	case dash >= 0 && (len(args) > dash+1 || !isURL(args[dash])):
+		own, command = args[:dash], args[dash:]
+	case Given(cmd, args):
+		own = args[:len(args)-1]
+		if endpoint, err = url.Parse(args[len(own)]); err != nil || endpoint.Hostname() == "" {
+			return nil, nil, errors.New("the server's URL is malformed; it should look like https://example.com/mcp")
+		}
+	case len(args) > len(names):
+		return nil, nil, fmt.Errorf(`%q is no TARGET: start a URL with http:// or https://, or put "--" before a command`, args[len(names)])
+	default:
+		return nil, nil, errors.New(`no TARGET: give the server's URL, or "--" and the command that starts it`)
+	}
+	if len(own) < len(names) {
+		return nil, nil, fmt.Errorf("%s is missing before the TARGET", names[len(own)])
+	}
+	if len(own) > len(names) {
+		return nil, nil, fmt.Errorf("unexpected argument %q before the TARGET", own[len(names)])
+	}
+	return endpoint, command, nil
+}
+
+// refuseURLFlags fails if a flag was given that a command would ignore.
+func (f *Flags) refuseURLFlags() (err error) {
+	f.forURLs.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			err = fmt.Errorf("--%s is for a URL; a command gets its settings from its arguments and the environment", flag.Name)
+		}
+	})
+	return err
+}
+
+var headerLine = regexp.MustCompile("^([-!#$%&'*+.^_`|~0-9A-Za-z]+):([^\x00-\x08\x0a-\x1f\x7f]*)$")
+
+func (f *Flags) headerOptions() ([]streamable.ClientOption, error) {
+	var options []streamable.ClientOption
+	for i, header := range f.headers {
+		parts := headerLine.FindStringSubmatch(strings.TrimSpace(header))
+		if parts == nil {
+			// It is not quoted, as it may hold a secret.
+			return nil, fmt.Errorf("--header number %d is not one line of the form 'Name: value'", i+1)
+		}
+		options = append(options, streamable.WithHeader(parts[1], strings.TrimSpace(parts[2])))
+	}
+	return options, nil
+}

@@ -1,0 +1,115 @@
+package target
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/mcpmill/mcpmill/runtime/auth/oauth"
+	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/console"
+)
+
+// The values of --sign-in.
+const (
+	byBrowser = "browser"
+	byLink    = "link"
+	asClient  = "client"
+	never     = "never"
+)
+
+var signInModes = []string{byBrowser, byLink, asClient, never}
+
+// secretVariable holds the client's secret, which a flag would show to every user of the machine.
+const secretVariable = "MCPMILL_CLIENT_SECRET"
+
+var errNoSignIn = errors.New("the server asks for a sign-in, which --sign-in never forbids (the default where CI is set)")
+
+type signInFlags struct {
+	mode, clientID, issuer, redirectURL string
+	scopes                              []string
+}
+
+func (f *signInFlags) addTo(flags *pflag.FlagSet) {
+	flags.StringVar(&f.mode, "sign-in", "", "`how` to sign in when the server asks: "+strings.Join(signInModes, ", ")+" (default browser; never where CI is set)")
+	flags.StringVar(&f.clientID, "client-id", "", "sign in with the OAuth client of this `id`; its secret, if any, is in "+secretVariable)
+	flags.StringVar(&f.issuer, "issuer", "", "sign in only at the authorization server of this `URL`")
+	flags.StringVar(&f.redirectURL, "redirect-url", "", "the loopback `URL` that the client was registered with (default: a free port)")
+	flags.StringSliceVar(&f.scopes, "scope", nil, "ask for this `scope` too; repeatable")
+}
+
+// transport returns what signs in to t, or nil where that cannot be done safely.
+func (f *signInFlags) transport(t *Target) (*oauth.Transport, error) {
+	options := []oauth.Option{oauth.WithLogger(t.Logger), oauth.WithScopes(f.scopes...)}
+	if dir, err := os.UserConfigDir(); err == nil {
+		options = append(options, oauth.WithStore(oauth.NewFileStore(filepath.Join(dir, "mcpmill", "credentials.json"))))
+	}
+	if f.issuer != "" {
+		options = append(options, oauth.WithIssuer(f.issuer))
+	}
+	var registered oauth.Client
+	if f.clientID != "" {
+		registered = oauth.Client{ID: f.clientID, Secret: os.Getenv(secretVariable)}
+		if f.mode != asClient {
+			options = append(options, oauth.WithClient(registered))
+		}
+	}
+	if registered.Secret != "" && f.issuer == "" {
+		return nil, errors.New("a client's secret needs --issuer, or the server would decide who is shown it")
+	}
+	grant, err := f.grant(registered, t.Console)
+	if err != nil {
+		return nil, err
+	}
+	auth, err := oauth.NewTransport(t.endpoint.String(), grant, options...)
+	if wanted := f.mode != "" && f.mode != never || f.clientID+f.issuer+f.redirectURL != ""; err != nil && !wanted {
+		// Such as plain HTTP off loopback, where the server may well need no token.
+		return nil, nil
+	}
+	return auth, err
+}
+
+func (f *signInFlags) grant(registered oauth.Client, out *console.Console) (oauth.Grant, error) {
+	usual := byBrowser
+	if ci := strings.ToLower(os.Getenv("CI")); ci != "" && ci != "false" && ci != "0" {
+		usual = never
+	}
+	switch mode := cmp.Or(f.mode, usual); mode {
+	case byBrowser, byLink:
+		return oauth.Loopback(f.redirectURL, func(link string) error {
+			out.Println("The server asks you to sign in. Waiting for you to do so at\n  " + console.Line(link))
+			if mode == byBrowser {
+				_ = browser(link).Run() // without a browser there is still the link
+			}
+			return nil
+		}), nil
+	case asClient:
+		if registered.Secret == "" {
+			return oauth.Grant{}, errors.New("--sign-in client needs --client-id, --issuer and the secret in " + secretVariable)
+		}
+		return oauth.ClientCredentials(registered), nil
+	case never:
+		// The same grant as a user's, so that stored tokens are used and refreshed.
+		return oauth.Loopback(f.redirectURL, func(string) error { return errNoSignIn }), nil
+	default:
+		return oauth.Grant{}, fmt.Errorf("--sign-in takes %s, not %q", strings.Join(signInModes, ", "), mode)
+	}
+}
+
+func browser(link string) *exec.Cmd {
+	switch chosen := os.Getenv("BROWSER"); {
+	case chosen != "":
+		return exec.Command(chosen, link)
+	case runtime.GOOS == "darwin":
+		return exec.Command("open", link)
+	case runtime.GOOS == "windows":
+		return exec.Command("rundll32", "url.dll,FileProtocolHandler", link)
+	}
+	return exec.Command("xdg-open", link)
+}

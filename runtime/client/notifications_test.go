@@ -35,7 +35,7 @@ func TestProgressAndLogsArriveInOrderBeforeTheCallReturns(t *testing.T) {
 		srv := newServer()
 		addTool(t, srv, "t", func(ctx context.Context, req *server.Request) (_ string, err error) {
 			for i := 1; i <= steps; i++ {
-				err = errors.Join(err, req.Progress(ctx, float64(i), steps, ""), req.Log(ctx, protocol.LoggingLevelInfo, "", i)) //nolint:staticcheck // logging is under test
+				err = errors.Join(err, req.Progress(ctx, float64(i), steps, ""), req.Log(ctx, protocol.LoggingLevelInfo, "", i))
 			}
 			return "", err
 		})
@@ -61,7 +61,7 @@ func TestTheLogLevelHoldsInBothEras(t *testing.T) {
 		srv := newServer()
 		addTool(t, srv, "t", func(ctx context.Context, req *server.Request) (_ string, err error) {
 			for _, level := range []protocol.LoggingLevel{"debug", "info", "error"} {
-				err = errors.Join(err, req.Log(ctx, level, "", "")) //nolint:staticcheck // logging is under test
+				err = errors.Join(err, req.Log(ctx, level, "", ""))
 			}
 			return "", err
 		})

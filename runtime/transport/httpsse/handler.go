@@ -76,10 +76,10 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Handler) get(w http.ResponseWriter, r *http.Request) {
-	if !httpserve.Accepts(r, httpserve.EventStream) {
-		httpserve.Refuse(w, http.StatusNotAcceptable, "Accept must list "+httpserve.EventStream)
+	if !httpserve.AdmitStream(w, r) {
 		return
 	}
+	shutdown := h.shutdowns.Of(r) // before the client can know of the stream, and shut the server down
 	ctx, id := httpserve.WithHeader(r.Context(), r), rand.Text()
 	s := &session{stream: newStream(httpserve.NewResponse(w, h.stallTimeout)), identity: h.server.Identity(ctx), closed: make(chan struct{})}
 	s.Session = h.server.Open(ctx, s.stream, host.Lasting)
@@ -92,7 +92,7 @@ func (h *Handler) get(w http.ResponseWriter, r *http.Request) {
 	// A reference without a path stays right behind a proxy that changes paths.
 	query := r.URL.Query()
 	query.Set(sessionParam, id)
-	if s.stream.event(ctx, sse.Event{Type: endpointEvent, Data: []byte("?" + query.Encode())}) != nil || !h.hold(r, s.stream) {
+	if s.stream.event(ctx, sse.Event{Type: endpointEvent, Data: []byte("?" + query.Encode())}) != nil || !h.hold(r, s.stream, shutdown) {
 		s.stream.end()
 	}
 	s.Close()
@@ -101,8 +101,8 @@ func (h *Handler) get(w http.ResponseWriter, r *http.Request) {
 }
 
 // hold keeps a stream open, and reports whether its client is still there.
-func (h *Handler) hold(r *http.Request, st *stream) bool {
-	for shutdown, ticks := h.shutdowns.Of(r), time.Tick(h.keepAlive); ; {
+func (h *Handler) hold(r *http.Request, st *stream, shutdown <-chan struct{}) bool {
+	for ticks := time.Tick(h.keepAlive); ; {
 		select {
 		case <-ticks:
 			st.keepAlive(r.Context())

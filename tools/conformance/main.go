@@ -17,7 +17,6 @@ import (
 
 // excluded are the patterns of the scenarios that are not gated.
 var excluded = []string{
-	"auth/*",
 	"tasks-*",
 }
 

@@ -29,6 +29,20 @@ func find(name string) scenario {
 		{"http-standard-headers", connected(useEverything)},
 		{"http-custom-headers", connected(callAsTold)},
 		{"json-schema-2020-12-preservation", connected(echoSchema)},
+		{"auth/pre-registration", signedIn(preRegistered)},
+		{"auth/client-credentials-jwt", signedIn(withPrivateKey)},
+		{"auth/client-credentials-basic", signedIn(withSecret)},
+		{"auth/enterprise-managed-authorization", signedIn(enterpriseManaged)},
+		{"auth/wif-jwt-bearer", signedIn(workload)},
+		{"auth/dpop*", signedIn(withDPoP)},
+		{"auth/scope-retry-limit", refused("insufficient_scope")},
+		{"auth/resource-mismatch", refused("another resource")},
+		{"auth/metadata-issuer-mismatch", refused("another issuer")},
+		{"auth/iss-supported-missing", refused("names no issuer")},
+		{"auth/iss-wrong-issuer", refused("names the issuer")},
+		{"auth/iss-unexpected", refused("names the issuer")},
+		{"auth/iss-normalized", refused("names the issuer")},
+		{"auth/*", signedIn(asUser)},
 	} {
 		if matches, _ := path.Match(row.pattern, name); matches {
 			return row.play

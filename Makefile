@@ -6,7 +6,7 @@ LINT_PATHS = bin/golangci-lint golangci-lint $(shell $(GO) env GOPATH)/bin/golan
 LINT = $(firstword $(shell for l in $(LINT_PATHS); do \
 	[ "$$($$l version --short 2>/dev/null)" = $(LINT_VERSION) ] && echo $$l; done))
 
-.PHONY: help generate schemas peers test conformance lint
+.PHONY: help generate schemas peers test conformance bench lint
 
 help:
 	@echo 'make generate     regenerate protocol/ and docs/reference.md'
@@ -14,6 +14,7 @@ help:
 	@echo 'make peers        install the other MCP implementations that tests run against; needs Node 22.19'
 	@echo 'make test         run the tests; RACE=1 adds the race detector, which needs a C compiler'
 	@echo 'make conformance  run the official conformance suite, after make peers; ARGS=-h lists its flags'
+	@echo 'make bench        measure speed and memory beside the other Go libraries, on Linux; ARGS=-h lists its flags'
 	@echo 'make lint         run golangci-lint $(LINT_VERSION), installing it into bin/ if need be'
 
 generate:
@@ -32,6 +33,10 @@ test:
 conformance:
 	$(GO) run ./tools/conformance $(ARGS)
 
+bench:
+	$(GO) run -C tools/bench . $(ARGS)
+
 lint:
 	$(if $(LINT),,GOBIN="$(CURDIR)/bin" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION))
 	$(or $(LINT),bin/golangci-lint) run ./...
+	lint=$$(realpath "$$(command -v $(or $(LINT),bin/golangci-lint))") && cd tools/bench && "$$lint" run ./...

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strconv"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/tools/bench/internal/rival"
+)
+
+type object = map[string]any
+
+// A call is a request, and what its answer must be.
+type call struct {
+	method, tool string
+	params       object
+	extraTools   int // that the server needs
+	right        func(*answer) bool
+}
+
+// An answer is a reply, or the acknowledgment of a listen stream.
+type answer struct {
+	ID     int
+	Method string
+	Params struct {
+		Notifications struct{ ToolsListChanged bool }
+		Meta          struct {
+			ID int `json:"io.modelcontextprotocol/subscriptionId"`
+		} `json:"_meta"`
+	}
+	Result struct {
+		ProtocolVersion   protocol.Revision
+		IsError           bool
+		Content           []struct{ Type, Text string }
+		StructuredContent rival.Total
+		Tools             []struct {
+			Name        string
+			InputSchema struct{ Properties object }
+		}
+	}
+}
+
+func (a *answer) says(text string) bool {
+	content := a.Result.Content
+	return !a.Result.IsError && len(content) == 1 && content[0].Type == "text" && content[0].Text == text
+}
+
+func toolCall(tool string, arguments any, right func(*answer) bool) call {
+	return call{method: "tools/call", tool: tool, params: object{"name": tool, "arguments": arguments}, right: right}
+}
+
+func echoCall(size int) call {
+	text := rival.Text(size)
+	return toolCall("echo", rival.Message{Text: text}, func(a *answer) bool { return a.says(text) })
+}
+
+func addCall() call {
+	return toolCall("add", rival.Terms{A: 40.25, B: 2}, func(a *answer) bool {
+		return a.says(`{"sum":42.25}`) && a.Result.StructuredContent.Sum == 42.25
+	})
+}
+
+// invalidCall is refused only by a server that validates: it lacks a required key.
+func invalidCall() call {
+	return toolCall("add", object{"a": 1}, func(a *answer) bool { return a.Result.IsError })
+}
+
+func listCall(tools int) call {
+	return call{method: "tools/list", extraTools: tools - 3, right: func(a *answer) bool {
+		described := map[string]bool{}
+		for _, tool := range a.Result.Tools {
+			if len(tool.InputSchema.Properties) > 0 {
+				described[tool.Name] = true
+			}
+		}
+		return len(a.Result.Tools) == tools && len(described) == tools
+	}}
+}
+
+func listenCall() call {
+	return call{method: protocol.SubscriptionsListen.Name(), params: object{"notifications": object{"toolsListChanged": true}}, right: func(a *answer) bool {
+		return a.Method == protocol.NotificationsSubscriptionsAcknowledged.Name() && a.Params.Notifications.ToolsListChanged
+	}}
+}
+
+var clientInfo = object{"name": "bench", "version": "1.0.0"}
+
+func initializeCall(revision protocol.Revision) call {
+	params := object{"protocolVersion": revision, "capabilities": object{}, "clientInfo": clientInfo}
+	return call{method: "initialize", params: params, right: func(a *answer) bool { return a.Result.ProtocolVersion == revision }}
+}
+
+const (
+	opening     = `{"jsonrpc":"2.0","id":`
+	initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
+)
+
+// A script is a call at a revision, ready to be repeated.
+type script struct {
+	call
+	request []byte // after the id
+	proven  []byte // a reply that was right, after the id
+}
+
+func (c call) at(revision protocol.Revision) *script {
+	params := object{}
+	maps.Copy(params, c.params)
+	if !revision.Traits().Handshake {
+		params["_meta"] = object{
+			protocol.MetaProtocolVersion: revision, protocol.MetaClientCapabilities: object{}, protocol.MetaClientInfo: clientInfo,
+		}
+	}
+	encoded, _ := json.Marshal(params) // of maps, strings and numbers
+	return &script{call: c, request: fmt.Appendf(nil, `,"method":%q,"params":%s}`, c.method, encoded)}
+}
+
+func (s *script) appendRequest(dst []byte, id int) []byte {
+	return append(strconv.AppendInt(append(dst, opening...), int64(id), 10), s.request...)
+}
+
+// check returns the id of a right answer. One that equals the last but for its id
+// is not decoded again, so that the load keeps up with the fastest server.
+func (s *script) check(message []byte) (id int, err error) {
+	rest, plain := bytes.CutPrefix(message, []byte(opening))
+	digits, rest, _ := bytes.Cut(rest, []byte(","))
+	if plain && s.proven != nil && bytes.Equal(rest, s.proven) {
+		return strconv.Atoi(string(digits))
+	}
+	var a answer
+	if err := json.Unmarshal(message, &a); err != nil || !s.right(&a) {
+		return 0, fmt.Errorf("wrong answer to %s: %.400q", s.method, message)
+	}
+	if plain {
+		s.proven = bytes.Clone(rest)
+	}
+	return max(a.ID, a.Params.Meta.ID), nil
+}

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/tools/bench/internal/rival"
+)
+
+// A link is one HTTP connection, with a session of its own where the revision
+// has any. It writes requests itself, as an http.Client would cost more CPU than
+// the servers that it shares the machine with.
+type link struct {
+	conn     net.Conn
+	in       *bufio.Reader
+	revision protocol.Revision
+	header   string
+	lastID   int
+}
+
+func dial(server *process, revision protocol.Revision) (*link, error) {
+	conn, err := net.Dial("tcp", server.url.Host)
+	if err != nil {
+		return nil, err
+	}
+	server.conns = append(server.conns, conn)
+	l := &link{conn: conn, in: bufio.NewReader(conn), revision: revision}
+	l.header = "Host: " + server.url.Host + "\r\nAccept: application/json, text/event-stream\r\nMcp-Protocol-Version: " + string(revision) + "\r\n"
+	if !revision.Traits().Handshake {
+		return l, nil
+	}
+	if err := l.ask(initializeCall(revision).at(revision)); err != nil {
+		return nil, err
+	}
+	_, err = l.send(http.MethodPost, "", []byte(initialized), http.StatusAccepted)
+	return l, err
+}
+
+// send makes a request, and joins the session that its response names.
+func (l *link) send(method, header string, body []byte, status int) (*reply, error) {
+	if body != nil {
+		header += fmt.Sprintf("Content-Type: application/json\r\nContent-Length: %d\r\n", len(body))
+	}
+	if _, err := fmt.Fprintf(l.conn, "%s /mcp HTTP/1.1\r\n%s%s\r\n%s", method, l.header, header, body); err != nil {
+		return nil, err
+	}
+	response, err := http.ReadResponse(l.in, nil) //nolint:bodyclose // closing would wait for the end of a stream
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != status {
+		text, _ := io.ReadAll(response.Body)
+		return nil, fmt.Errorf("got %s: %.400q", response.Status, text)
+	}
+	if id := response.Header.Get(sessionHeader); id != "" && !strings.Contains(l.header, sessionHeader) {
+		l.header += sessionHeader + ": " + id + "\r\n"
+	}
+	return &reply{response.Body, strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")}, nil
+}
+
+const sessionHeader = "Mcp-Session-Id"
+
+type reply struct {
+	body   io.Reader
+	stream bool
+}
+
+// message returns the body, or the first event of a stream, which it leaves open.
+func (r *reply) message() ([]byte, error) {
+	if !r.stream {
+		return io.ReadAll(r.body)
+	}
+	for lines := bufio.NewScanner(r.body); lines.Scan(); {
+		if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data: ")); ok && len(data) > 0 {
+			return data, nil
+		}
+	}
+	return nil, io.ErrUnexpectedEOF
+}
+
+func (l *link) ask(s *script) error {
+	var header string
+	if l.revision.Traits().MirroredHeaders {
+		if header = "Mcp-Method: " + s.method + "\r\n"; s.tool != "" {
+			header += "Mcp-Name: " + s.tool + "\r\n"
+		}
+	}
+	l.lastID++
+	r, err := l.send(http.MethodPost, header, s.appendRequest(nil, l.lastID), http.StatusOK)
+	if err != nil {
+		return err
+	}
+	message, err := r.message()
+	if err != nil {
+		return err
+	}
+	id, err := s.check(message)
+	if err == nil && id != l.lastID {
+		err = fmt.Errorf("an answer to %d, expected %d", id, l.lastID)
+	}
+	return err
+}
+
+// listen leaves the connection with a stream that waits for changes.
+func (l *link) listen() error {
+	if !l.revision.Traits().Handshake {
+		return l.ask(listenCall().at(l.revision))
+	}
+	r, err := l.send(http.MethodGet, "", nil, http.StatusOK)
+	if err == nil && !r.stream {
+		err = errors.New("the answer to GET is not a stream")
+	}
+	return err
+}
+
+func (l load) overHTTP(server *process, revision protocol.Revision) (_ func(time.Duration) (int, error), err error) {
+	links, scripts := make([]*link, l.inFlight), make([]*script, l.inFlight)
+	for i := range links {
+		if links[i], err = dial(server, revision); err != nil {
+			return nil, err
+		}
+		scripts[i] = l.call.at(revision)
+	}
+	return func(turn time.Duration) (int, error) {
+		return rival.Repeat(l.inFlight, turn, func(i int) error { return links[i].ask(scripts[i]) })
+	}, nil
+}

@@ -1,0 +1,106 @@
+// Package rival holds what the measured programs share: the command line and the
+// tools of runtime/examples/echo, and the loop that drives a client.
+package rival
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"time"
+)
+
+// A Program is a library in the roles that it is measured in.
+type Program struct {
+	// Serve serves the three tools and extra ones that search: at an address, or
+	// without one on standard input and output.
+	Serve func(extra int, address string) error
+	// Connect opens a client to a server, which is a URL or a command.
+	Connect func(ctx context.Context, server, revision string) (Echo, error)
+}
+
+// Main runs the program in the role that the command line names.
+func (p Program) Main() {
+	extra := flag.Int("tools", 0, "add this many tools, to lengthen the list")
+	address := flag.String("http", "", "serve /mcp at this address")
+	server := flag.String("call", "", "be a client of this URL or command")
+	revision := flag.String("revision", "", "the client's revision")
+	flag.Parse()
+	var err error
+	if *server == "" {
+		err = p.Serve(*extra, *address)
+	} else {
+		err = p.drive(*server, *revision)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// ServeHTTP serves a handler at /mcp, and prints its URL to standard error.
+func ServeHTTP(address string, handler http.Handler) error {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "http://%s/mcp\n", listener.Addr())
+	mux := http.NewServeMux()
+	mux.Handle("/mcp", handler)
+	return http.Serve(listener, mux)
+}
+
+// The descriptions of the tools.
+const (
+	AboutEcho  = "Return the text"
+	AboutAdd   = "Add two numbers"
+	AboutSleep = "Wait, unless cancelled"
+)
+
+// SearchTool describes one of the extra tools.
+func SearchTool(i int) (name, description string) {
+	return fmt.Sprintf("search_%03d", i), fmt.Sprintf("Describe a search of collection %d, without running it", i)
+}
+
+// Message is the input of echo.
+type Message struct {
+	Text string `json:"text"`
+}
+
+// Terms is the input of add.
+type Terms struct {
+	A float64 `json:"a"`
+	B float64 `json:"b"`
+}
+
+// Total is the output of add.
+type Total struct {
+	Sum float64 `json:"sum"`
+}
+
+// Delay is the input of sleep.
+type Delay struct {
+	Milliseconds int64 `json:"ms,omitempty"`
+}
+
+// Sleep is the tool of that name.
+func (d Delay) Sleep(ctx context.Context) (string, error) {
+	select {
+	case <-time.After(time.Duration(d.Milliseconds) * time.Millisecond):
+		return "slept", nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// Query is the input of the extra tools.
+type Query struct {
+	Text   string   `json:"text" jsonschema:"Words to look for"`
+	Limit  int      `json:"limit,omitempty" jsonschema:"Most results to return"`
+	Offset int      `json:"offset,omitempty" jsonschema:"Results to skip"`
+	Exact  bool     `json:"exact,omitempty" jsonschema:"Match whole words only"`
+	Order  string   `json:"order,omitempty" jsonschema:"Field to sort by"`
+	Tags   []string `json:"tags,omitempty" jsonschema:"Tags that a result must have"`
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/mcpmill/mcpmill/tools/bench/internal/rival"
+)
+
+type object = map[string]any
+
+// result works out the reply to the first request of its kind.
+func (f *floor) result(data []byte) object {
+	var request struct {
+		Method string
+		Params struct {
+			ProtocolVersion, Name string
+			Arguments             struct {
+				rival.Message
+				rival.Terms
+			}
+		}
+	}
+	_ = json.Unmarshal(data, &request) // a wrong reply will show it
+	switch params, in := request.Params, request.Params.Arguments; {
+	case request.Method == "initialize":
+		return object{"protocolVersion": params.ProtocolVersion}
+	case request.Method == "tools/list":
+		return object{"tools": f.tools()}
+	case params.Name == "add":
+		return object{"content": text(fmt.Sprintf(`{"sum":%v}`, in.A+in.B)), "structuredContent": rival.Total{Sum: in.A + in.B}}
+	default:
+		return object{"content": text(in.Text)}
+	}
+}
+
+func text(s string) []object { return []object{{"type": "text", "text": s}} }
+
+func (f *floor) tools() []object {
+	tools := []object{
+		tool[rival.Message]("echo", rival.AboutEcho), tool[rival.Terms]("add", rival.AboutAdd), tool[rival.Delay]("sleep", rival.AboutSleep),
+	}
+	for i := range f.extra {
+		tools = append(tools, tool[rival.Query](rival.SearchTool(i)))
+	}
+	return tools
+}
+
+func tool[In any](name, description string) object {
+	schema, _ := jsonschema.For[In](nil) // of plain structs
+	return object{"name": name, "description": description, "inputSchema": schema}
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/mcpmill/mcpmill/protocol"
+)
+
+// A throughput is the speed of mcpmill validate on one transcript.
+type throughput struct {
+	title    string
+	revision protocol.Revision
+	size     int
+	usage
+}
+
+func (b *bench) validation() (all []throughput, err error) {
+	for _, t := range []struct {
+		name, title string
+		call        call
+		calls       int
+	}{
+		{"validate/calls", "calls of `add`", addCall(), 40_000},
+		{"validate/lists", "lists of 103 tools", listCall(103), 300},
+	} {
+		if !b.selected.MatchString(t.name) {
+			continue
+		}
+		for _, revision := range b.revisions {
+			transcript, err := record(t.call, t.calls/b.shrink, revision)
+			if err != nil {
+				return nil, fmt.Errorf("%s at %s: %w", t.name, revision, err)
+			}
+			used, err := b.typical(func() (usage, error) { return validate(transcript) })
+			if err != nil {
+				return nil, fmt.Errorf("%s at %s: %w", t.name, revision, err)
+			}
+			all = append(all, throughput{t.title, revision, len(transcript), used[0]})
+		}
+	}
+	return all, nil
+}
+
+// record returns a session with the echo server that repeats one call.
+func record(c call, calls int, revision protocol.Revision) ([]byte, error) {
+	server, err := startServer(echo, c.extraTools, false)
+	if err != nil {
+		return nil, err
+	}
+	defer server.stop()
+	var transcript bytes.Buffer
+	// The pipe writes only between whole replies, so the lines do not mix.
+	p := &pipe{requests: io.MultiWriter(server.in, &transcript), replies: bufio.NewReader(io.TeeReader(server.out, &transcript))}
+	if err = p.open(revision); err == nil {
+		_, err = p.pump(c.at(revision), 32, upTo(calls))
+	}
+	if err != nil {
+		return nil, server.blame(err)
+	}
+	return transcript.Bytes(), nil
+}
+
+// validate returns the whole cost of checking a transcript, which must be clean.
+func validate(transcript []byte) (usage, error) {
+	p, err := start("mcpmill", "validate", "--strict")
+	if err != nil {
+		return usage{}, err
+	}
+	defer p.stop()
+	printed := make(chan []byte, 1)
+	go func() {
+		text, _ := io.ReadAll(p.out)
+		printed <- text
+	}()
+	_, writeErr := p.in.Write(transcript)
+	// The peak that a child's exit reports includes its parent's.
+	peak, peakErr := p.memory(residentPeak)
+	p.in.Close()
+	report := <-printed
+	if err := cmp.Or(p.cmd.Wait(), writeErr, peakErr); err != nil {
+		return usage{}, fmt.Errorf("mcpmill validate: %w\n%.800s", err, report)
+	}
+	if all := fmt.Appendf(nil, " in %d messages", bytes.Count(transcript, []byte("\n"))); !bytes.Contains(report, all) {
+		return usage{}, fmt.Errorf("mcpmill validate printed %q, expected %q", report, all)
+	}
+	return usage{(p.cmd.ProcessState.UserTime() + p.cmd.ProcessState.SystemTime()).Seconds(), peak}, nil
+}

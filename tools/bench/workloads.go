@@ -1,0 +1,111 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcpmill/mcpmill/protocol"
+)
+
+const (
+	smallText = 16
+	largeText = 1 << 20
+)
+
+// A load is the traffic that a server is put under.
+type load struct {
+	call     call
+	inFlight int // over HTTP, each on a connection of its own
+	http     bool
+}
+
+// A contest measures the programs against each other.
+type contest struct {
+	name, title string
+	// target is how many times less than the better peer mcpmill should need, or 0.
+	target  float64
+	unit    unit
+	measure func(*bench, protocol.Revision) ([]float64, error)
+}
+
+func serverContests() []contest {
+	return []contest{
+		{"server/echo", "stdio, small `echo`, 32 in flight", 6, seconds, serving(load{call: echoCall(smallText), inFlight: 32})},
+		{"server/add", "stdio, `add`, 32 in flight", 6, seconds, serving(load{call: addCall(), inFlight: 32})},
+		{"server/single", "stdio, small `echo`, one at a time", 3, seconds, serving(load{call: echoCall(smallText), inFlight: 1})},
+		{"server/list", "stdio, `tools/list` of 103 tools", 25, seconds, serving(load{call: listCall(103), inFlight: 1})},
+		{"server/large", "stdio, `echo` of 1 MiB with escapes", 12, seconds, serving(load{call: echoCall(largeText), inFlight: 1})},
+		{"server/http", "HTTP, small `echo`, 16 connections", 3, seconds, serving(load{call: echoCall(smallText), inFlight: 16, http: true})},
+		{"server/idle-stdio", "stdio, memory per idle stream", 4, bytesUnit, idling(5000, false)},
+		{"server/idle-http", "HTTP, memory per idle stream", 1.4, bytesUnit, idling(2000, true)},
+	}
+}
+
+func clientContests() []contest {
+	return []contest{
+		{"client/echo", "stdio, small `echo`, 32 in flight", 0, seconds, calling(smallText, 32, false)},
+		{"client/single", "stdio, small `echo`, one at a time", 0, seconds, calling(smallText, 1, false)},
+		{"client/large", "stdio, `echo` of 1 MiB with escapes", 0, seconds, calling(largeText, 1, false)},
+		{"client/http", "HTTP, small `echo`, 16 in flight", 0, seconds, calling(smallText, 16, true)},
+	}
+}
+
+// results are all that a run has measured.
+type results struct {
+	servers, clients []standing
+	validation       []throughput
+	growth           []growth
+}
+
+// A standing is the outcome of a contest: mcpmill, the two peers, and any floor.
+type standing struct {
+	contest
+	revision protocol.Revision
+	costs    []float64
+}
+
+func (s standing) ratio() float64 { return min(s.costs[1], s.costs[2]) / s.costs[0] }
+
+func (s standing) met() bool { return s.ratio() >= s.target }
+
+func (b *bench) measure() (r results, err error) {
+	if r.servers, err = b.hold(serverContests()); err != nil {
+		return r, err
+	}
+	if r.clients, err = b.hold(clientContests()); err != nil {
+		return r, err
+	}
+	if r.validation, err = b.validation(); err != nil {
+		return r, err
+	}
+	if r.growth, err = b.growth(); err != nil {
+		return r, err
+	}
+	if len(r.servers)+len(r.clients)+len(r.validation)+len(r.growth) == 0 {
+		return r, fmt.Errorf("no workload matches %q at these revisions", b.selected)
+	}
+	return r, nil
+}
+
+func (b *bench) hold(contests []contest) (standings []standing, err error) {
+	for _, c := range contests {
+		if !b.selected.MatchString(c.name) {
+			continue
+		}
+		for _, revision := range b.revisions {
+			costs, err := c.measure(b, revision)
+			if err != nil {
+				return nil, fmt.Errorf("%s at %s: %w", c.name, revision, err)
+			}
+			if costs != nil {
+				standings = append(standings, standing{c, revision, costs})
+			}
+		}
+	}
+	return standings, nil
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
+}

@@ -1,0 +1,152 @@
+package stubs
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+)
+
+type structType struct {
+	name, doc string
+	fields    []field
+}
+
+type field struct {
+	goType
+	name, key, doc string
+	required       bool
+}
+
+// The field for arguments that have none of their own. The client's encoder
+// writes the entries of a map with this tag as members of the struct around it.
+const (
+	extraField = "AdditionalProperties"
+	extraTag   = ",embed"
+)
+
+// A layout is what a shape says of an object's members.
+type layout struct {
+	keys     []string
+	schemas  map[string][]node
+	required map[string]bool
+	// open means that the schema invites other keys, and describesMore that it also says what they hold.
+	open, describesMore bool
+}
+
+func layoutOf(s shape) layout {
+	l := layout{schemas: map[string][]node{}, required: map[string]bool{}}
+	for _, properties := range s.all("properties") {
+		for key, schema := range rawjson.Members(properties.json) {
+			l.schemas[string(key)] = append(l.schemas[string(key)], properties.child(string(key), schema))
+		}
+	}
+	for _, list := range s.all("required") {
+		for _, element := range list.elements() {
+			if key, ok := rawjson.String(element.json); ok {
+				l.required[key] = true
+			}
+		}
+	}
+	l.keys = slices.Sorted(maps.Keys(l.schemas))
+	for _, key := range slices.Sorted(maps.Keys(l.required)) {
+		if l.schemas[key] == nil {
+			l.keys = append(l.keys, key)
+		}
+	}
+	l.open, l.describesMore = otherKeys(s)
+	return l
+}
+
+func otherKeys(s shape) (open, described bool) {
+	for _, rest := range slices.Concat(s.all("additionalProperties"), s.all("unevaluatedProperties"), s.all("patternProperties")) {
+		schema := string(rawjson.AppendCompact(nil, rest.json))
+		open = open || schema != "false"
+		described = described || schema != "false" && schema != "true" && schema != "{}"
+	}
+	for _, conditional := range slices.Concat(s.all("then"), s.all("else"), s.all("dependentSchemas"), s.all("dependencies")) {
+		described = described || bytes.Contains(conditional.json, []byte(`roperties"`)) || bytes.Contains(conditional.json, []byte(`"$ref"`))
+	}
+	return open || described, described
+}
+
+func (t *typer) objectType(at site) goType {
+	key := identity(at.shape, "properties", "required", "additionalProperties", "unevaluatedProperties", "patternProperties",
+		"then", "else", "dependentSchemas", "dependencies")
+	if known := t.declared[key]; known != nil {
+		return *known
+	}
+	l := layoutOf(at.shape)
+	if len(l.schemas) == 0 {
+		if len(at.with("patternProperties")) > 0 {
+			t.warnAt(at, "the values are left as %s, since their types depend on their keys", rawMessage)
+			return goType{source: "map[string]" + rawMessage, nilable: true}
+		}
+		return t.collection(at, "map[string]", "additionalProperties", "Value")
+	}
+	if t.keyword == outputSchema {
+		if i := slices.IndexFunc(l.keys, func(key string) bool { return !fitsTag(key) }); i >= 0 {
+			return t.giveUp(at, fmt.Sprintf("no struct tag can name the property %q", l.keys[i]))
+		}
+		if l.describesMore {
+			return t.giveUp(at, "it describes more properties than it lists")
+		}
+	}
+	declared := &structType{name: t.globals.claim(at.typeName)}
+	description, _ := rawjson.String(at.first("description"))
+	declared.doc = comment(declared.name+" holds "+at.role+".", description)
+	t.method.structs = append(t.method.structs, declared)
+	t.declared[key] = &goType{source: declared.name, incomplete: true}
+	t.addFields(declared, at, l)
+	t.declared[key].incomplete = false
+	return *t.declared[key]
+}
+
+func (t *typer) addFields(to *structType, at site, l layout) {
+	names := scope{}
+	var unnamed []string
+	for _, key := range l.keys {
+		if fitsTag(key) {
+			to.fields = append(to.fields, t.field(to, names.claim(exported(key)), key, l))
+		} else {
+			unnamed = append(unnamed, key)
+		}
+	}
+	if t.keyword == outputSchema || !l.open && unnamed == nil {
+		return
+	}
+	name := names.claim(extraField)
+	doc := name + " are sent beside the other fields."
+	if unnamed != nil {
+		doc += fmt.Sprintf(" The properties %q belong here.", unnamed)
+		t.warnAt(at, "no struct tag can name the properties %q; send them in %s.%s", unnamed, to.name, name)
+	} else if l.describesMore {
+		t.warnAt(at, "the properties that it does not list are left as %s, in %s.%s", rawMessage, to.name, name)
+	}
+	to.fields = append(to.fields, field{goType{source: "map[string]" + rawMessage, nilable: true}, name, extraTag, comment(doc), true})
+}
+
+func (t *typer) field(of *structType, name, key string, l layout) field {
+	at := site{shape: t.flatten(l.schemas[key]...), typeName: of.name + name, role: fmt.Sprintf("the field [%s.%s]", of.name, name)}
+	if schemas := l.schemas[key]; schemas != nil {
+		at.pointer = schemas[0].pointer
+	}
+	f := field{name: name, key: key, required: l.required[key]}
+	presence := "Optional."
+	if f.required {
+		presence = "Required."
+		if f.goType = t.nullableTypeOf(at); f.incomplete {
+			f.goType = f.pointer()
+		}
+	} else {
+		f.goType = t.typeOf(at)
+		if value := at.first("default"); value != nil {
+			presence = fmt.Sprintf("Optional; the default is %s.", rawjson.Excerpt(rawjson.AppendCompact(nil, value)))
+		}
+	}
+	description, _ := rawjson.String(at.first("description"))
+	f.doc = comment(description, presence)
+	return f
+}

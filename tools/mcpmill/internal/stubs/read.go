@@ -1,0 +1,89 @@
+package stubs
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/mcpmill/mcpmill/internal/jsonsplit"
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/sieve"
+	"github.com/mcpmill/mcpmill/protocol"
+)
+
+var errNoList = errors.New("found no list of tools: expected a tools/list result or response, an array of tools, or the output of 'mcpmill list --format json'")
+
+// Read returns the tools in a saved list, which may be several pages in a row.
+func Read(r io.Reader) (tools []protocol.Tool, warnings []string, err error) {
+	var list savedList
+	err = jsonsplit.Split(r, jsonsplit.Options{}, func(value jsonsplit.Value) error {
+		if value.Fault != nil {
+			return fmt.Errorf("line %d: %s", value.Line, value.Fault.Message)
+		}
+		return list.add(bytes.Clone(rawjson.Trim(value.Data)))
+	})
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case !list.found:
+		return nil, nil, errNoList
+	case list.incomplete:
+		warnings = []string{"the list ends with a nextCursor, so the server has more tools; 'mcpmill list --format json' saves all pages"}
+	}
+	return list.tools, warnings, nil
+}
+
+type savedList struct {
+	tools             []protocol.Tool
+	found, incomplete bool
+}
+
+// add takes the tools in a value, and passes over other messages.
+func (l *savedList) add(value []byte) error {
+	switch page := rawjson.Get(value, "tools"); {
+	case rawjson.IsArray(value):
+		return l.addAll(value)
+	case rawjson.IsArray(page):
+		l.incomplete = !rawjson.IsAbsent(rawjson.Get(value, "nextCursor"))
+		return l.addAll(page)
+	case rawjson.IsObject(rawjson.Get(value, "result")):
+		return l.add(rawjson.Get(value, "result"))
+	case rawjson.IsObject(rawjson.Get(value, "error")):
+		return fmt.Errorf("the response is an error: %s", rawjson.Excerpt(rawjson.AppendCompact(nil, rawjson.Get(value, "error"))))
+	case rawjson.Get(value, inputSchema) != nil:
+		return l.addTool(value)
+	}
+	return nil
+}
+
+func (l *savedList) addAll(array []byte) error {
+	l.found = true
+	for element := range rawjson.Elements(array) {
+		add := l.addTool
+		if rawjson.Get(element, "jsonrpc") != nil || rawjson.Get(element, "tools") != nil { // a batch, or pages
+			add = l.add
+		}
+		if err := add(element); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addTool reads only what stubs need, so that a slip elsewhere in a tool does no harm.
+func (l *savedList) addTool(value []byte) error {
+	name, ok := rawjson.String(rawjson.Get(value, "name"))
+	if !ok {
+		return fmt.Errorf(`tool %d is not an object with a string for "name": %s`, len(l.tools)+1, rawjson.Excerpt(value))
+	}
+	tool := protocol.Tool{Name: name, InputSchema: rawjson.Get(value, inputSchema), OutputSchema: rawjson.Get(value, outputSchema)}
+	tool.Description, _ = rawjson.String(rawjson.Get(value, "description"))
+	if sieve.IsWrapped(value) { // the client unwraps such output
+		if inner := sieve.UnwrapSchema(tool.OutputSchema); inner != nil {
+			tool.OutputSchema = inner
+		}
+	}
+	l.tools, l.found = append(l.tools, tool), true
+	return nil
+}

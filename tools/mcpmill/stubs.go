@@ -1,0 +1,130 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/report"
+	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/stubs"
+	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/target"
+)
+
+type stubsCommand struct {
+	target      target.Flags
+	pkg, output string
+}
+
+func newStubsCommand() *cobra.Command {
+	var s stubsCommand
+	cmd := &cobra.Command{
+		Use:   "stubs --package NAME TARGET|tools.json",
+		Short: "Write a typed Go client for a server's tools",
+		Long: `Stubs writes a Go package with a method for each of a server's tools, and types
+for their arguments and output. What cannot be typed is left as json.RawMessage,
+with a warning.
+
+The tools come from a live server, or from a file ("-" is standard input) with a
+tools/list result or response, an array of tools, or the output of
+'mcpmill list --format json'.
+
+` + target.Help,
+		Example: `  mcpmill stubs --package weather -o weather/client.go tools.json
+  mcpmill stubs --package weather http://localhost:8080/mcp
+  mcpmill stubs --package weather -- python weather.py`,
+		RunE: s.run,
+	}
+	cmd.Flags().StringVarP(&s.pkg, "package", "p", "", "name of the Go package; under go generate, the current one by default")
+	cmd.Flags().StringVarP(&s.output, "output", "o", "", "write to this file, and only on success, instead of standard output")
+	s.target.AddTo(cmd)
+	return cmd
+}
+
+func (s *stubsCommand) run(cmd *cobra.Command, args []string) error {
+	if s.pkg == "" {
+		if s.pkg = os.Getenv("GOPACKAGE"); s.pkg == "" {
+			return errors.New("name the Go package with --package")
+		}
+	}
+	if err := stubs.CheckPackage(s.pkg); err != nil {
+		return err
+	}
+	tools, err := s.tools(cmd, args)
+	if err != nil {
+		return err
+	}
+	source, warnings, err := stubs.Generate(s.pkg, tools)
+	printStubsWarnings(cmd, warnings)
+	if err != nil {
+		return err
+	}
+	if s.output == "" || s.output == "-" {
+		_, err = cmd.OutOrStdout().Write(source)
+		return err
+	}
+	return replaceStubs(s.output, source)
+}
+
+func (s *stubsCommand) tools(cmd *cobra.Command, args []string) (tools []protocol.Tool, err error) {
+	if target.Given(cmd, args) {
+		err = s.target.Run(cmd, args, nil, func(ctx context.Context, t *target.Target) error {
+			tools, err = liveTools(ctx, t)
+			return err
+		})
+		return tools, err
+	}
+	if len(args) != 1 {
+		return nil, errors.New(`expected one file of tools, a URL, or "--" and the command that starts a server`)
+	}
+	var warnings []string
+	err = readInput(args[0], cmd.InOrStdin(), bufio.NewWriter(io.Discard), func(r io.Reader) error {
+		tools, warnings, err = stubs.Read(r)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", inputName(args[0]), err)
+	}
+	printStubsWarnings(cmd, warnings)
+	return tools, nil
+}
+
+func liveTools(ctx context.Context, t *target.Target) (tools []protocol.Tool, err error) {
+	c, err := t.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for tool, err := range c.Tools(ctx) {
+		if err != nil {
+			return nil, fmt.Errorf("list the tools: %w", err)
+		}
+		tools = append(tools, tool)
+	}
+	return tools, nil
+}
+
+func printStubsWarnings(cmd *cobra.Command, warnings []string) {
+	for _, warning := range warnings {
+		cmd.PrintErrln("mcpmill: warning:", report.Printable(warning))
+	}
+}
+
+// replaceStubs writes source to path, unless that holds somebody's own work.
+func replaceStubs(path string, source []byte) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		old, err := os.ReadFile(path)
+		if err != nil || bytes.Equal(old, source) {
+			return err
+		}
+		if !bytes.Contains(old, []byte(stubs.Header)) {
+			return fmt.Errorf("%s was not written by 'mcpmill stubs': remove it, or choose another --output", path)
+		}
+	}
+	return os.WriteFile(path, source, 0o666)
+}

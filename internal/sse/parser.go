@@ -17,6 +17,9 @@ const DefaultType = "message"
 // readable: the next event follows.
 var ErrTooLarge = errors.New("sse: event is too large")
 
+// excerptSize is how much is kept of each end of data that is too large.
+const excerptSize = 1 << 10
+
 // Event is one block of a stream.
 //
 // A browser drops a block without data. Here it is an event with empty Data
@@ -26,6 +29,8 @@ type Event struct {
 	// ID is the last event id: the one this event sets, or else an earlier one.
 	ID   string
 	Data []byte
+	// Head and Tail are the first and last bytes of data that is too large.
+	Head, Tail []byte
 	// Retry is the reconnection time that this event sets, if HasRetry.
 	Retry    time.Duration
 	HasRetry bool
@@ -47,7 +52,7 @@ type Parser struct {
 }
 
 // MaxLine is the length of the longest line that an event may have. A caller
-// may cut a longer line anywhere past it.
+// may cut a longer line anywhere past it, at the cost of the event's Tail.
 func (p *Parser) MaxLine() int {
 	// Whatever the limit on data, there is room for a usual id or type.
 	const least = 1024
@@ -104,21 +109,38 @@ func (p *Parser) open(line int) {
 func (p *Parser) addData(value []byte, line int) {
 	if !p.hasData {
 		p.hasData, p.event.Line, p.data = true, line, p.data[:0]
-	} else if !p.tooLarge {
-		p.data = append(p.data, '\n')
+	} else {
+		p.appendData([]byte("\n"))
 	}
-	if len(p.data)+len(value) > p.MaxSize {
-		p.tooLarge = true
+	p.appendData(value)
+}
+
+func (p *Parser) appendData(more []byte) {
+	if !p.tooLarge && len(p.data)+len(more) <= p.MaxSize {
+		p.data = append(p.data, more...)
+		return
 	}
-	if !p.tooLarge {
-		p.data = append(p.data, value...)
-	}
+	p.tooLarge = true
+	p.excerpt(p.data)
+	p.excerpt(more)
+	p.data = p.data[:0]
+}
+
+// excerpt notes the next part of data that is not kept.
+func (p *Parser) excerpt(part []byte) {
+	last := func(b []byte) []byte { return b[max(0, len(b)-excerptSize):] }
+	e := &p.event
+	e.Head = append(e.Head, part[:min(len(part), excerptSize-len(e.Head))]...)
+	e.Tail = last(append(e.Tail, last(part)...))
 }
 
 // End closes the block, as a blank line does, and tells whether it made an
 // event. The event's Data is valid until the next call of Add. With
 // [ErrTooLarge] the event has everything but its Data.
 func (p *Parser) End() (event Event, ok bool, err error) {
+	if p.tooLarge && p.hasData {
+		p.excerpt(p.data) // if it is another field that is too large
+	}
 	event = p.event
 	event.ID = p.lastID
 	if event.Type == "" {

@@ -49,12 +49,13 @@ func (r *Reader) Next() (Event, error) {
 	}
 }
 
-// readLine returns the next line without its ending, cut if it is too long.
+// readLine returns the next line without its ending, and without its middle if it
+// is too long.
 func (r *Reader) readLine() ([]byte, error) {
 	const bom = "\uFEFF"
 	r.line = r.line[:0]
 	r.number++
-	err := r.fillLine(r.parser.MaxLine() + len(bom) + 1)
+	err := r.fillLine(r.parser.MaxLine() + len(bom) + excerptSize)
 	if r.number == 1 {
 		return bytes.TrimPrefix(r.line, []byte(bom)), err
 	}
@@ -75,7 +76,9 @@ func (r *Reader) fillLine(limit int) error {
 			continue
 		}
 		end := lineEnd(chunk)
-		r.line = append(r.line, chunk[:min(end, limit-len(r.line))]...)
+		if r.line = append(r.line, chunk[:end]...); len(r.line)-excerptSize > limit {
+			r.line = append(r.line[:limit], r.line[len(r.line)-excerptSize:]...)
+		}
 		r.afterCR = end < len(chunk) && chunk[end] == '\r'
 		_, _ = r.in.Discard(min(end+1, len(chunk)))
 		if end < len(chunk) {

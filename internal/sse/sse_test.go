@@ -113,3 +113,19 @@ func TestWriteRefusesFieldsThatWouldBreakOut(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEventThatIsTooLargeKeepsItsEnds(t *testing.T) {
+	long := "start" + strings.Repeat("0123456", 2000) + "end"
+	for _, data := range []string{"123456789", "1234\n6789", long, "{\n" + long + "\n}", strings.Repeat("line\n", 900) + "end"} {
+		stream := "data: before\n\ndata: " + strings.ReplaceAll(data, "\n", "\ndata: ") + "\n\n"
+		for _, in := range []io.Reader{strings.NewReader(stream), iotest.OneByteReader(strings.NewReader(stream))} {
+			r := sse.NewReader(in, 8)
+			_, before := r.Next()
+			event, err := r.Next()
+			kept := min(len(data), 1024)
+			if before != nil || !errors.Is(err, sse.ErrTooLarge) || string(event.Head) != data[:kept] || string(event.Tail) != data[len(data)-kept:] {
+				t.Errorf("%.20q: got %q and %q, %v, %v", data, event.Head, event.Tail, before, err)
+			}
+		}
+	}
+}

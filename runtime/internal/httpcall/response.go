@@ -14,11 +14,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpmill/mcpmill/internal/sse"
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/internal/httplink"
 	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
 	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
 	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+	"github.com/mcpmill/mcpmill/runtime/internal/signin"
 	"github.com/mcpmill/mcpmill/runtime/transport"
 )
 
@@ -116,6 +118,7 @@ func detail(resp *http.Response, body []byte) string {
 
 // excerpt quotes the start of a server's text, without whatever it repeats of the request.
 func excerpt(resp *http.Response, text string) string {
+	text = signin.Redact(resp.Request.Context(), text)
 	for _, secret := range secrets(resp.Request) {
 		text = strings.ReplaceAll(text, secret, "…")
 	}
@@ -177,4 +180,9 @@ func (r *Refusal) Err() error {
 func Expired(status transport.StatusError) error {
 	status.Err = nil
 	return fmt.Errorf("%w: %w", transport.ErrSessionExpired, &status)
+}
+
+// TooLarge returns the error for an event that came with [sse.ErrTooLarge].
+func (e *Endpoint) TooLarge(event sse.Event) error {
+	return &transport.TooLargeError{Limit: e.MaxSize, Head: event.Head, Tail: event.Tail}
 }

@@ -27,3 +27,19 @@ func Pause(ctx context.Context) (resume func()) {
 	}
 	return func() {}
 }
+
+type redactKey struct{}
+
+// WithRedaction marks the request of a response with a way to take its token out of
+// a text, since the request's headers do not show that token.
+func WithRedaction(ctx context.Context, redact func(text string) string) context.Context {
+	return context.WithValue(ctx, redactKey{}, redact)
+}
+
+// Redact returns a text without the token of the request that ctx belongs to.
+func Redact(ctx context.Context, text string) string {
+	if redact, ok := ctx.Value(redactKey{}).(func(string) string); ok {
+		return redact(text)
+	}
+	return text
+}

@@ -15,12 +15,13 @@ import (
 	"github.com/mcpmill/mcpmill/internal/sse"
 	"github.com/mcpmill/mcpmill/runtime/internal/httpcall"
 	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
+	"github.com/mcpmill/mcpmill/runtime/internal/signin"
 	"github.com/mcpmill/mcpmill/runtime/transport"
 )
 
 const (
 	endpointEvent = "endpoint"
-	// openTimeout is how long a server has to name its endpoint.
+	// openTimeout is how long a server has to name its endpoint, besides any sign-in.
 	openTimeout = 30 * time.Second
 )
 
@@ -38,8 +39,8 @@ func WithHeader(name, value string) ClientOption {
 	return func(c *httpcall.Config) { c.Header.Add(name, value) }
 }
 
-// WithMaxReplySize sets the size past which a server's message ends the
-// connection. The default is 16 MiB.
+// WithMaxReplySize sets the size past which a server's message fails its call. The
+// default is 16 MiB.
 func WithMaxReplySize(bytes int) ClientOption {
 	return func(c *httpcall.Config) { c.MaxSize = bytes }
 }
@@ -59,12 +60,12 @@ func URL(endpoint string, options ...ClientOption) transport.Transport {
 type dialer struct{ config httpcall.Config }
 
 func (d *dialer) Connect(ctx context.Context) (transport.Conn, error) {
+	ctx, stop := signin.WithTimeout(ctx, openTimeout, fmt.Errorf("no endpoint event after %v: %w", openTimeout, context.DeadlineExceeded))
+	defer stop()
 	endpoint, err := d.config.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, openTimeout, fmt.Errorf("no endpoint event after %v: %w", openTimeout, context.DeadlineExceeded))
-	defer cancel()
 	c, opened := &conn{Endpoint: endpoint}, make(chan struct{})
 	c.reading.Go(func() { c.Fail(c.run(opened)) })
 	select {
@@ -93,8 +94,12 @@ func (c *conn) run(opened chan<- struct{}) error {
 	defer resp.Body.Close()
 	for events := sse.NewReader(resp.Body, c.MaxSize); ; {
 		switch event, err := events.Next(); {
-		case errors.Is(err, sse.ErrTooLarge): // nothing tells which call would wait for it in vain
-			return fmt.Errorf("the server sent a message that is larger than the limit of %d bytes", c.MaxSize)
+		case errors.Is(err, sse.ErrTooLarge) && c.target == nil:
+			return fmt.Errorf("the first event is larger than the limit of %d bytes", c.MaxSize)
+		case errors.Is(err, sse.ErrTooLarge):
+			if event.Type == sse.DefaultType {
+				c.Deliver(nil, c.TooLarge(event))
+			}
 		case errors.Is(err, io.EOF) && c.target == nil:
 			return errors.New("the event stream ended without an endpoint event")
 		case errors.Is(err, io.EOF):

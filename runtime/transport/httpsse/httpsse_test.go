@@ -22,6 +22,7 @@ import (
 	"github.com/mcpmill/mcpmill/runtime/server"
 	"github.com/mcpmill/mcpmill/runtime/transport"
 	"github.com/mcpmill/mcpmill/runtime/transport/httpsse"
+	"github.com/mcpmill/mcpmill/runtime/transport/streamable"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -142,11 +143,27 @@ func TestCallsFailWithWhatEndedTheStream(t *testing.T) {
 		expectText(t, err, "the event stream was cut")
 		time.Sleep(time.Second) // for the tool
 	})
-	bubble(t, "too large", func(t *testing.T, n *wiretest.Network) {
-		n.Serve(httpsse.NewHandler(newServer(t)))
-		_, err := connect(t, n, httpsse.WithMaxReplySize(1000)).CallTool(t.Context(), "work", job{Bytes: 1000})
-		expectText(t, err, "limit of 1000 bytes")
-	})
+}
+
+func TestAReplyThatIsTooLargeFailsOnlyItsCall(t *testing.T) {
+	for name, via := range map[string]func(*http.Client) transport.Transport{
+		"directly": func(c *http.Client) transport.Transport {
+			return httpsse.URL(streamURL, httpsse.WithHTTPClient(c), httpsse.WithMaxReplySize(1000))
+		},
+		"as the fallback": func(c *http.Client) transport.Transport {
+			return streamable.URL(streamURL, streamable.WithHTTPClient(c), streamable.WithMaxReplySize(1000))
+		},
+	} {
+		bubble(t, name, func(t *testing.T, n *wiretest.Network) {
+			n.Serve(httpsse.NewHandler(newServer(t)))
+			c, err := client.Connect(t.Context(), via(n.Client()), client.WithRevision(protocol.V20241105))
+			check(t, err)
+			defer c.Close()
+			_, err = c.CallTool(t.Context(), "work", job{Bytes: 10_000})
+			expectText(t, err, "limit of 1000 bytes")
+			check(t, c.Ping(t.Context()))
+		})
+	}
 }
 
 func TestCancellingACallReachesItsHandler(t *testing.T) {

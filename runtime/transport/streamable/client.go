@@ -144,11 +144,11 @@ func (c *conn) relay(old transport.Conn) {
 	defer context.AfterFunc(c.Context(), func() { _ = old.Close() })()
 	for {
 		message, err := old.Read()
-		if err != nil {
+		if _, tooLarge := errors.AsType[*transport.TooLargeError](err); err != nil && !tooLarge {
 			c.Fail(err)
 			return
 		}
-		c.Deliver(message.Data, nil)
+		c.Deliver(message.Data, err)
 	}
 }
 

@@ -134,12 +134,8 @@ func (f *feed) follow(at *cursor, s *stretch) (opened bool, err error) {
 	}
 	f.offered = true
 	s.begin()
-	take := func(message []byte) bool {
-		if message == nil {
-			f.conn.Deliver(nil, &transport.TooLargeError{Limit: f.conn.MaxSize})
-		} else {
-			f.conn.Deliver(message, nil)
-		}
+	take := func(message []byte, skipped error) bool {
+		f.conn.Deliver(message, skipped)
 		return false
 	}
 	err = at.read(resp.Body, take)

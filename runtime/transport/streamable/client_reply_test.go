@@ -118,6 +118,26 @@ func TestClientLimitsTheSizeOfReplies(t *testing.T) {
 	}
 }
 
+func TestClientRefusesARequestThatIsTooLargeOnTheServersOwnStream(t *testing.T) {
+	remoteTest(t, "with its id last", func(t *testing.T, r *remote) {
+		large := `{"jsonrpc":"2.0","method":"ping","params":{"x":"` + strings.Repeat("x", 9000) + `"},"id":"big"}`
+		r.host(remoteServer(t))
+		inner, refusal := r.handler, make(chan string, 1)
+		r.use(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			body, _ := io.ReadAll(req.Body)
+			req.Body = io.NopCloser(strings.NewReader(string(body)))
+			if strings.Contains(string(body), `"big"`) {
+				refusal <- string(body)
+			}
+			inner.ServeHTTP(w, req)
+		}))
+		r.play("GET", answeringEvents("data: "+large+"\n\n"))
+		r.options = append(r.options, streamable.WithMaxReplySize(1000))
+		r.connect(protocol.V20251125)
+		remoteEqual(t, strings.Contains(<-refusal, "limit of 1000 bytes"), true)
+	})
+}
+
 func TestClientNeverRepeatsAPostThatMayHaveRun(t *testing.T) {
 	whenAnswered(t, "with an idempotency key", func(w http.ResponseWriter, v visit) {
 		remoteEqual(t, v.Header.Get("Idempotency-Key"), "1")

@@ -40,9 +40,12 @@ type cursor struct {
 	attempts int
 }
 
-// read hands a response's messages to take, nil for one that is too large. It
-// returns nil once take reports that it is done, and else why the response ended.
-func (at *cursor) read(body io.Reader, take func(message []byte) (done bool)) error {
+// A taker is given a stream's next message, or the error for one that is too large.
+type taker func(message []byte, skipped error) (done bool)
+
+// read hands a response's messages to take. It returns nil once take reports that
+// it is done, and else why the response ended.
+func (at *cursor) read(body io.Reader, take taker) error {
 	start := time.Now()
 	for events := sse.NewReader(body, at.conn.MaxSize); ; {
 		event, err := events.Next()
@@ -57,7 +60,10 @@ func (at *cursor) read(body io.Reader, take func(message []byte) (done bool)) er
 			return httplink.Unavailable(fmt.Errorf("the event stream was cut: %w", err))
 		}
 		at.note(event)
-		if event.Type == sse.DefaultType && (tooLarge || len(bytes.TrimSpace(event.Data)) > 0) && take(bytes.Clone(event.Data)) {
+		switch {
+		case event.Type != sse.DefaultType:
+		case tooLarge && take(nil, at.conn.TooLarge(event)),
+			len(bytes.TrimSpace(event.Data)) > 0 && take(bytes.Clone(event.Data), nil):
 			return nil
 		}
 	}
@@ -95,7 +101,7 @@ func (at *cursor) open(ctx context.Context) (*http.Response, error) {
 }
 
 // resume goes on with a stream that broke, until take is done or nothing helps.
-func (at *cursor) resume(ctx context.Context, broke error, take func([]byte) bool) error {
+func (at *cursor) resume(ctx context.Context, broke error, take taker) error {
 	if at.lastID == "" {
 		return broke
 	}
@@ -139,8 +145,8 @@ func isPassing(err error) bool {
 func (p *posting) readStream(resp *http.Response) error {
 	at := &cursor{conn: p.conn, session: &p.session}
 	tooLarge := false
-	take := func(message []byte) bool {
-		if tooLarge = message == nil; tooLarge {
+	take := func(message []byte, skipped error) bool {
+		if tooLarge = skipped != nil; tooLarge {
 			p.failTooLarge()
 			return true
 		}

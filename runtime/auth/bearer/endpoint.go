@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/mcpmill/mcpmill/runtime/auth/internal/netguard"
+	"github.com/mcpmill/mcpmill/runtime/auth/internal/wellknown"
 )
 
 const (
@@ -24,27 +22,28 @@ const (
 
 // An endpoint is one of an issuer's, which its metadata names.
 type endpoint struct {
-	issuer string
-	member string
-	client http.Client
-	given  string
-	found  atomic.Pointer[string]
+	issuer    string
+	documents []string // where its metadata may be
+	member    string
+	client    http.Client
+	given     string
+	found     atomic.Pointer[string]
 }
 
 func newEndpoint(issuer, member string, config verifierConfig) (*endpoint, error) {
-	_, err := parseIdentifier("issuer", issuer)
+	location, err := wellknown.ParseIdentifier("issuer", issuer)
 	if err == nil && config.endpoint != "" {
-		_, err = parseSecure("endpoint", config.endpoint)
+		_, err = netguard.ParseSecure("endpoint", config.endpoint)
 	}
 	if err != nil {
 		return nil, err
 	}
-	e := &endpoint{issuer: issuer, member: member, client: *cmp.Or(config.client, &http.Client{}), given: config.endpoint}
+	e := &endpoint{issuer: issuer, documents: wellknown.IssuerMetadata(location), member: member, client: *cmp.Or(config.client, &http.Client{}), given: config.endpoint}
 	e.client.CheckRedirect = func(req *http.Request, via []*http.Request) error {
 		if via[0].Method != http.MethodGet || len(via) > maxRedirects { // a POST carries a token
 			return http.ErrUseLastResponse
 		}
-		_, err := parseSecure("redirect", req.URL.String())
+		_, err := netguard.ParseSecure("redirect", req.URL.String())
 		return err
 	}
 	return e, nil
@@ -73,7 +72,7 @@ func (e *endpoint) locate(ctx context.Context) (string, error) {
 		return *found, nil
 	}
 	var failures []error
-	for _, document := range metadataURLs(e.issuer) {
+	for _, document := range e.documents {
 		address, err := e.lookUp(ctx, document)
 		if err == nil {
 			e.found.Store(&address)
@@ -100,7 +99,7 @@ func (e *endpoint) lookUp(ctx context.Context, document string) (string, error) 
 	if address == "" {
 		return "", fmt.Errorf("%s names none", document)
 	}
-	_, err = parseSecure(e.member, address)
+	_, err = netguard.ParseSecure(e.member, address)
 	return address, err
 }
 
@@ -123,35 +122,4 @@ func (e *endpoint) do(req *http.Request, err error) ([]byte, error) {
 		return nil, fmt.Errorf("read at most %d bytes from %s: %w", maxAnswerSize, req.URL, err)
 	}
 	return body, nil
-}
-
-// metadataURLs returns where RFC 8414 and OpenID Connect put the metadata of a valid issuer.
-func metadataURLs(issuer string) []string {
-	u, _ := url.Parse(issuer)
-	origin, path := u.Scheme+"://"+u.Host, strings.TrimSuffix(u.EscapedPath(), "/")
-	return slices.Compact([]string{
-		origin + "/.well-known/oauth-authorization-server" + path,
-		origin + "/.well-known/openid-configuration" + path,
-		origin + path + "/.well-known/openid-configuration",
-	})
-}
-
-// parseIdentifier parses the URL that names a resource or an issuer.
-func parseIdentifier(what, text string) (*url.URL, error) {
-	u, err := parseSecure(what, text)
-	if err == nil && strings.ContainsAny(text, "?#") {
-		return nil, fmt.Errorf("the %s %q must have no query or fragment", what, text)
-	}
-	return u, err
-}
-
-func parseSecure(what, text string) (*url.URL, error) {
-	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || u.User != nil {
-		return nil, fmt.Errorf("the %s must be a URL with a host and without a user", what)
-	}
-	if err := netguard.CheckSecure(u); err != nil {
-		return nil, fmt.Errorf("the %s %w", what, err)
-	}
-	return u, nil
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpmill/mcpmill/runtime/auth/internal/wellknown"
 	"github.com/mcpmill/mcpmill/runtime/transport"
 )
 
@@ -97,23 +98,21 @@ func New(resource, issuer string, options ...Option) (*Resource, error) {
 	return r, nil
 }
 
-const metadataPath = "/.well-known/oauth-protected-resource"
-
 // describe prepares the metadata of RFC 9728.
 func (r *Resource) describe(resource string) error {
-	location, err := parseIdentifier("resource", resource)
+	location, err := wellknown.ParseIdentifier("resource", resource)
 	if err != nil {
 		return err
 	}
 	for _, issuer := range r.issuers {
-		if _, err := parseIdentifier("issuer", issuer); err != nil {
+		if _, err := wellknown.ParseIdentifier("issuer", issuer); err != nil {
 			return err
 		}
 	}
 	if location.Path != "/" {
 		r.path = location.EscapedPath()
 	}
-	r.metadataURL = location.Scheme + "://" + location.Host + metadataPath + r.path
+	r.metadataURL = location.Scheme + "://" + location.Host + wellknown.ResourcePath + r.path
 	r.metadata, err = json.Marshal(struct {
 		Resource string   `json:"resource"`
 		Issuers  []string `json:"authorization_servers"`
@@ -127,15 +126,15 @@ func (r *Resource) describe(resource string) error {
 // /.well-known/oauth-protected-resource followed by the resource's path. The bare path
 // goes to the mux's first resource, unless one has no path. Any page may read it.
 func (r *Resource) RegisterMetadata(mux *http.ServeMux) {
-	own := metadataPath + r.path
+	own := wellknown.ResourcePath + r.path
 	if strings.HasSuffix(own, "/") {
 		own += "{$}"
 	}
 	// With their methods, these win over another resource's claim to the bare path.
 	mux.HandleFunc("GET "+own, r.serveMetadata)
 	mux.HandleFunc("OPTIONS "+own, r.serveMetadata)
-	if _, taken := mux.Handler(&http.Request{Method: http.MethodGet, URL: &url.URL{Path: metadataPath}}); !strings.HasSuffix(taken, metadataPath) {
-		mux.HandleFunc(metadataPath, r.serveMetadata)
+	if _, taken := mux.Handler(&http.Request{Method: http.MethodGet, URL: &url.URL{Path: wellknown.ResourcePath}}); !strings.HasSuffix(taken, wellknown.ResourcePath) {
+		mux.HandleFunc(wellknown.ResourcePath, r.serveMetadata)
 	}
 }
 

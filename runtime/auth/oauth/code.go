@@ -33,9 +33,8 @@ func AuthorizationCode(redirectURL string, authorize AuthorizeFunc) Grant {
 	return Grant{
 		kind: codeGrant, needsUser: true,
 		configure: func(*config) error {
-			// An app may have a scheme of its own.
-			if u, err := url.Parse(redirectURL); err != nil || !u.IsAbs() || u.Fragment != "" || u.Scheme == "http" && !netguard.IsLoopback(u) {
-				return fmt.Errorf("the redirect URL %q must be absolute, have no fragment, and use HTTPS unless it is on loopback", redirectURL)
+			if u, err := url.Parse(redirectURL); err != nil || u.Fragment != "" || netguard.CheckSecure(u) != nil {
+				return fmt.Errorf("the redirect URL %q must have no fragment, and use HTTPS unless it is on loopback", redirectURL)
 			}
 			return require(authorize != nil, "a function that sends the user to the authorization server")
 		},

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcpmill/mcpmill/runtime/auth/internal/netguard"
+	"github.com/mcpmill/mcpmill/runtime/auth/internal/wellknown"
 )
 
 // maxIssuers is how many of a server's authorization servers are tried.
@@ -54,8 +55,8 @@ func (t *Transport) discover(ctx context.Context, d *demand, previous *authority
 	defer cancel()
 	locations := []string{d.metadataURL}
 	if d.metadataURL == "" {
-		const name = "/.well-known/oauth-protected-resource"
-		locations = []string{t.origin + name + trimmedPath(t.endpoint), t.origin + name}
+		root := t.origin + wellknown.ResourcePath
+		locations = []string{root + trimmedPath(t.endpoint), root}
 	}
 	resource, err := fetchFirst[resourceMetadata](ctx, t, d.revision, locations)
 	if errors.Is(err, errAbsent) && d.metadataURL == "" {
@@ -105,13 +106,11 @@ func (t *Transport) acceptable(offered []string, previous *authority) ([]string,
 
 // describe reads an issuer's metadata, which may also spell the issuer as one of aliases.
 func (t *Transport) describe(ctx context.Context, revision, issuer string, aliases ...string) (*authority, error) {
-	u, err := url.Parse(issuer)
-	if err != nil || u.Host == "" || u.RawQuery != "" || u.Fragment != "" || u.User != nil {
-		return nil, fmt.Errorf("%q is not an issuer's URL", issuer)
+	u, err := wellknown.ParseIdentifier("issuer", issuer)
+	if err != nil {
+		return nil, err
 	}
-	const oauth, openID = "/.well-known/oauth-authorization-server", "/.well-known/openid-configuration"
-	origin, tenant := netguard.Origin(u), trimmedPath(u)
-	server, err := fetchFirst[authority](ctx, t, revision, []string{origin + oauth + tenant, origin + openID + tenant, origin + tenant + openID})
+	server, err := fetchFirst[authority](ctx, t, revision, wellknown.IssuerMetadata(u))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("reading the metadata of the issuer %q: %w", issuer, err)

@@ -51,6 +51,11 @@ func newRefusal(status int, code, description string, known secrets) *refusal {
 	return &refusal{status, known.presentable(code), known.presentable(description)}
 }
 
+// mayPass reports whether the same request may well succeed later.
+func (r *refusal) mayPass() bool {
+	return isTransient(r.status) || r.code == useNonce || r.code == "temporarily_unavailable" || r.code == "server_error"
+}
+
 func (r *refusal) Error() string {
 	var parts []string
 	if r.status != 0 {

@@ -97,7 +97,8 @@ func (t *Transport) owns(server *authority, c Credentials) bool {
 	return c.isRegistration()
 }
 
-// refresh reports false, and forgets the tokens, if the refresh token is no longer good.
+// refresh reports false if it takes the grant to get a token. It forgets the tokens
+// only on the issuer's word that they are no longer good.
 func (t *Transport) refresh(ctx context.Context, s *state) (bool, error) {
 	t.logger.Debug("refreshing the token", "issuer", s.server.Issuer)
 	c, err := t.redeem(ctx, s.server, s.Credentials, form{"grant_type": "refresh_token", "refresh_token": s.RefreshToken})
@@ -106,14 +107,14 @@ func (t *Transport) refresh(ctx context.Context, s *state) (bool, error) {
 	case err == nil:
 		s.take(c, refreshed)
 		return true, nil
-	case !refused || isTransient(r.status) || r.code == useNonce:
+	case !refused || r.mayPass() || r.code == invalidClient && !s.isRegistration(): // the grant would fail too
 		return false, fmt.Errorf("refreshing the token: %w", err)
 	case r.code == invalidClient:
 		s.take(Credentials{}, stored)
-	default:
+	case r.code == invalidGrant:
 		s.take(s.withoutTokens(), stored)
 	}
-	t.logger.Debug("the refresh token is no longer good", "error", err)
+	t.logger.Debug("the refresh was refused", "error", err)
 	return false, nil
 }
 

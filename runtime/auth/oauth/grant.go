@@ -20,13 +20,14 @@ type Grant struct {
 	kind      string
 	needsUser bool
 	anonymous bool // it works without a client ID
+	showsJWT  bool // one that may be good at other issuers
 	configure Option
 	// request settles the client's identity, and returns what to ask the token endpoint.
 	request func(context.Context, *signIn) (form, error)
 }
 
-// ClientCredentials signs a program in as itself, by its client's secret or key. As
-// with [WithClient], name the authorization server with [WithIssuer].
+// ClientCredentials signs a program in as itself, by its client's secret or key. A
+// secret needs [WithIssuer].
 func ClientCredentials(client Client) Grant {
 	return Grant{
 		kind: clientCredentialsGrant,
@@ -46,11 +47,11 @@ func (in *signIn) scope() string { return strings.Join(in.scopes, " ") }
 
 // WorkloadIdentity signs a program in with a JWT from its platform (RFC 7523), such as
 // a Kubernetes service account token. The function is called for each new access token,
-// with the issuer that will be shown the JWT. If it does not make the JWT for that
-// audience, use [WithIssuer]. The client does not register; [WithClient] is optional.
+// with the issuer that will be shown the JWT. It needs [WithIssuer]. The client does
+// not register; [WithClient] is optional.
 func WorkloadIdentity(assertion func(ctx context.Context, issuer string) (string, error)) Grant {
 	return Grant{
-		kind: jwtBearerGrant, anonymous: true,
+		kind: jwtBearerGrant, anonymous: true, showsJWT: true,
 		configure: func(*config) error { return require(assertion != nil, "a function that returns the workload's JWT") },
 		request: func(ctx context.Context, in *signIn) (form, error) {
 			jwt, err := assertion(ctx, in.server.Issuer)
@@ -83,7 +84,7 @@ func EnterpriseManaged(provider IdentityProvider) Grant {
 		kind: jwtBearerGrant,
 		configure: func(c *config) error {
 			return errors.Join(require(provider.Assertion != nil, "a function that returns the user's ID token"),
-				provider.Client.check(), c.trust("the identity provider's issuer", provider.Issuer))
+				provider.Client.check(), c.trust("identity provider's issuer", provider.Issuer))
 		},
 		request: func(ctx context.Context, in *signIn) (form, error) {
 			if err := in.identify(ctx, ""); err != nil {

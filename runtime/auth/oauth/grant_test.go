@@ -35,6 +35,12 @@ func TestBadConfigurationIsNamed(t *testing.T) {
 	refused("a secret or a key", endpoint, oauth.ClientCredentials(oauth.Client{ID: "app"}))
 	refused("identity provider", endpoint, oauth.EnterpriseManaged(oauth.IdentityProvider{}))
 	refused("a function", endpoint, oauth.WorkloadIdentity(nil))
+	app := oauth.Client{ID: "app", Secret: mark}
+	refused("needs WithIssuer", endpoint, oauth.ClientCredentials(app))
+	refused("needs WithIssuer", endpoint, user, oauth.WithClient(app))
+	refused("needs WithIssuer", endpoint, oauth.WorkloadIdentity(func(context.Context, string) (string, error) { return mark, nil }))
+	refused("no query", endpoint, user, oauth.WithIssuer(issuer+"?tenant=1"))
+	refused("redirect URL", endpoint, oauth.AuthorizationCode("app://callback", nil))
 	refused("no ID", endpoint, user, oauth.WithClient(oauth.Client{}))
 	refused("have a path", endpoint, user, oauth.WithClientMetadataURL("https://app.example/"))
 	refused("HTTPS", endpoint, user, oauth.WithIssuer("http://auth.example"))

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcpmill/mcpmill/runtime/auth/internal/netguard"
+	"github.com/mcpmill/mcpmill/runtime/auth/internal/wellknown"
 )
 
 // An Option configures a [Transport].
@@ -22,6 +23,7 @@ type config struct {
 	documentURL string
 	clientName  string
 	issuer      string
+	anyIssuer   bool
 	scopes      []string
 	store       Store
 	dpop        *prover
@@ -31,8 +33,8 @@ type config struct {
 }
 
 // WithClient uses a client that was registered beforehand. It takes precedence over
-// a metadata document and over dynamic registration. Name its authorization server
-// with [WithIssuer], or the MCP server decides who is shown the client's secret.
+// a metadata document and over dynamic registration. A client with a secret needs
+// [WithIssuer].
 func WithClient(client Client) Option {
 	return func(c *config) error {
 		if client.ID == "" {
@@ -63,8 +65,9 @@ func WithClientName(name string) Option {
 }
 
 // WithIssuer accepts only this authorization server, which may be at a private address.
+// A client's secret and [WorkloadIdentity] need it, or else [WithAnyIssuer].
 //
-// By default the first usable one that the MCP server names is taken. If that changes
+// Without it the first usable one that the MCP server names is taken. If that changes
 // later, the client signs in anew, unless it has credentials that were meant for the
 // first: those of [WithClient], or of any grant that involves no user.
 func WithIssuer(issuer string) Option {
@@ -74,14 +77,28 @@ func WithIssuer(issuer string) Option {
 	}
 }
 
-// trust exempts a URL that the program chose from the guard against private addresses.
-func (c *config) trust(what, rawURL string) error {
-	u, err := url.Parse(rawURL)
-	if err == nil {
-		err = netguard.CheckSecure(u)
+// WithAnyIssuer does without [WithIssuer] where that is needed. The MCP server then
+// decides who is shown the client's secret or the workload's JWT, and may name itself.
+// That is safe only if the server is trusted with them, or if each JWT is made for the
+// issuer that asks.
+func WithAnyIssuer() Option {
+	return func(c *config) error { c.anyIssuer = true; return nil }
+}
+
+// checkIssuer refuses to leave it to the server who sees what could be used elsewhere.
+// A key's assertion and an ID-JAG name their audience, and so could not.
+func (c *config) checkIssuer() error {
+	if c.issuer == "" && !c.anyIssuer && (c.grant.showsJWT || c.client != nil && c.client.Secret != "") {
+		return errors.New("a client's secret or a workload's JWT needs WithIssuer, or the MCP server would decide who is shown it")
 	}
+	return nil
+}
+
+// trust exempts an issuer that the program chose from the guard against private addresses.
+func (c *config) trust(what, issuer string) error {
+	u, err := wellknown.ParseIdentifier(what, issuer)
 	if err != nil {
-		return fmt.Errorf("%s: %w", what, err)
+		return err
 	}
 	c.policy.Trusted = append(c.policy.Trusted, netguard.Origin(u))
 	return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpmill/mcpmill/runtime/auth/oauth"
 	"github.com/mcpmill/mcpmill/runtime/client"
 	"github.com/mcpmill/mcpmill/runtime/server"
+	"github.com/mcpmill/mcpmill/runtime/transport/httpsse"
 	"github.com/mcpmill/mcpmill/runtime/transport/streamable"
 )
 
@@ -93,6 +94,35 @@ func TestTheClientsTimeoutRunsOnAfterASignIn(t *testing.T) {
 		_, err := w.connect(w.transport(), client.WithRevision(protocol.Latest()), client.WithTimeout(time.Second, 0))
 		equal(w, errors.Is(err, context.DeadlineExceeded), true)
 		equal(w, time.Since(start), time.Minute+time.Second)
+	})
+}
+
+func TestTheWaitForAnEndpointEventStandsStillForASignIn(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.thinking = 4 * time.Minute
+		w.set("mcp.example/mcp", w.protect(http.HandlerFunc(hanging)))
+		start := time.Now()
+		_, err := httpsse.URL(endpoint, httpsse.WithHTTPClient(w.transport().Client())).Connect(w.Context())
+		fails(w, err, "no endpoint event")
+		equal(w, time.Since(start), w.thinking+30*time.Second)
+	})
+}
+
+func TestASlowSignInOutlastsTheFallbackToTheOldTransport(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.thinking = 4 * time.Minute
+		old := httpsse.NewHandler(server.New("desk", "1"), httpsse.WithAllowedHosts("mcp.example"))
+		w.set("mcp.example/mcp", func(rw http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodGet {
+				w.protect(old)(rw, r)
+			} else {
+				old.ServeHTTP(rw, r)
+			}
+		})
+		c, err := w.connect(w.transport(), client.WithTimeout(time.Second, 0))
+		ok(w, err)
+		ok(w, c.Close())
+		equal(w, len(w.prompts), 1)
 	})
 }
 
@@ -226,6 +256,32 @@ func TestAnOutageKeepsTheRefreshToken(t *testing.T) {
 	})
 }
 
+func TestOnlyTheIssuersWordCostsTheStoredRefreshToken(t *testing.T) {
+	for name, c := range map[string]struct {
+		refuse  http.HandlerFunc
+		prompts int
+		kept    bool
+	}{
+		"a firewall":       {answer(http.StatusForbidden, nil), 1, true},
+		"an outage as 400": {answer(http.StatusBadRequest, object{"error": "temporarily_unavailable"}), 0, true},
+		"a wrong secret":   {answer(http.StatusUnauthorized, object{"error": "invalid_client"}), 0, true},
+		"a dead token":     {answer(http.StatusBadRequest, object{"error": "invalid_grant"}), 1, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, func(w *world) {
+				store := oauth.NewMemoryStore()
+				auth := w.transport(oauth.WithStore(store), oauth.WithClient(oauth.Client{ID: "app", Secret: mark}), oauth.WithIssuer(issuer))
+				ok(w, w.call(auth))
+				w.revoke("access")
+				w.set(tokenPage, c.refuse)
+				fails(w, w.call(auth), "getting a token")
+				equal(w, len(w.prompts)-1, c.prompts)
+				equal(w, load(w, store, key).RefreshToken != "", c.kept)
+			})
+		})
+	}
+}
+
 func TestAnExpiredTokenThatCannotBeRefreshedLeadsToASignIn(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.set(tokenPage, func(rw http.ResponseWriter, r *http.Request) {
@@ -267,7 +323,7 @@ func TestAForgottenClientRegistersAgain(t *testing.T) {
 
 func TestAProgramGetsItsNextTokenBeforeTheLastExpires(t *testing.T) {
 	inWorld(t, func(w *world) {
-		auth := w.transportTo(endpoint, oauth.ClientCredentials(oauth.Client{ID: "robot", Secret: mark}), oauth.WithScopes("write"))
+		auth := w.transportTo(endpoint, oauth.ClientCredentials(oauth.Client{ID: "robot", Secret: mark}), oauth.WithScopes("write"), oauth.WithIssuer(issuer))
 		ok(w, w.callNeeding(auth, "write"))
 		time.Sleep(time.Hour - time.Second)
 		ok(w, together(20, func(int) error { return w.callNeeding(auth, "write") }))

@@ -149,7 +149,7 @@ func TestRedirectsCarryNoSecretToAnotherOrigin(t *testing.T) {
 func TestCredentialsStayWithTheirIssuer(t *testing.T) {
 	const other = "https://other.example"
 	inWorld(t, func(w *world) {
-		auth := w.transport(oauth.WithClient(oauth.Client{ID: "app", Secret: mark}))
+		auth := w.transport(oauth.WithClient(oauth.Client{ID: "app", Secret: mark}), oauth.WithAnyIssuer())
 		ok(w, w.call(auth))
 		w.revoke("access")
 		w.set(resourcePage, resourceOf(other))
@@ -231,15 +231,27 @@ func TestPrintingShowsNoSecret(t *testing.T) {
 	inWorld(t, func(w *world) {
 		app, store := oauth.Client{ID: "app", Secret: mark}, oauth.NewMemoryStore()
 		grant := oauth.ClientCredentials(app)
-		auth := w.transportTo(endpoint+"?key="+mark, grant, oauth.WithStore(store))
+		auth := w.transportTo(endpoint+"?key="+mark, grant, oauth.WithStore(store), oauth.WithIssuer(issuer))
 		resp, err := auth.Client().Get(endpoint)
 		ok(w, err)
 		defer resp.Body.Close()
 		kept := load(w, store, key)
 		equal(w, strings.Contains(kept.AccessToken, mark), true)
 		provider := oauth.IdentityProvider{Client: app}
-		if text := shown(auth, auth.Client(), app, &app, grant, provider, store, kept, &kept, resp.Request.Header); strings.Contains(text, mark) {
+		if text := shown(auth, auth.Client(), app, &app, grant, provider, store, kept, &kept, resp.Request.Header, fmt.Sprint(resp.Request.Context())); strings.Contains(text, mark) {
 			w.Error(text)
 		}
 	})
+}
+
+func TestATokenThatAnErrorPageRepeatsStaysOutOfTheClientsError(t *testing.T) {
+	for _, status := range []int{http.StatusOK, http.StatusForbidden, http.StatusBadGateway} {
+		inWorld(t, func(w *world) {
+			w.set("mcp.example/mcp", w.protect(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+				http.Error(rw, "refused "+r.Header.Get("Authorization"), status)
+			})))
+			_, err := w.connect(w.transport())
+			fails(w, err, `"refused Bearer [redacted]"`)
+		})
+	}
 }

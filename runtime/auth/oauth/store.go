@@ -60,6 +60,7 @@ func (c Credentials) withoutTokens() Credentials {
 func hasPassed(deadline time.Time) bool { return !deadline.IsZero() && !time.Now().Before(deadline) }
 
 // A Store keeps the credentials of one user or workload, for any number of servers.
+// A sign-in by another client or grant replaces those under the same key.
 type Store interface {
 	// Update calls change once with the credentials under a key, which are zero if there
 	// are none. If change returns nil, what it left is stored, and zero credentials are

@@ -106,8 +106,8 @@ func TestStoredTokensServeOnlyTheirClientAndKey(t *testing.T) {
 			w.transport(store, oauth.WithDPoP(nil)),
 			w.transport(store, oauth.WithDPoP(nil)),
 			w.transport(store),
-			w.transport(store, oauth.WithClient(app)),
-			w.transportTo(endpoint, oauth.ClientCredentials(app), store),
+			w.transport(store, oauth.WithClient(app), oauth.WithIssuer(issuer)),
+			w.transportTo(endpoint, oauth.ClientCredentials(app), store, oauth.WithIssuer(issuer)),
 		} {
 			ok(w, w.call(auth))
 			equal(w, len(w.seen(tokenPage)), i+1)

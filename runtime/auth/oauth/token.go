@@ -13,7 +13,10 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 )
 
-const invalidClient = "invalid_client"
+const (
+	invalidClient = "invalid_client"
+	invalidGrant  = "invalid_grant"
+)
 
 // A form is the parameters of a token request. Empty ones are left out.
 type form map[string]string

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/mcpmill/mcpmill/runtime/auth/internal/netguard"
+	"github.com/mcpmill/mcpmill/runtime/internal/signin"
 )
 
 const (
@@ -68,6 +69,9 @@ func NewTransport(serverURL string, grant Grant, options ...Option) (*Transport,
 		if err := option(&t.config); err != nil {
 			return nil, fmt.Errorf("oauth: %w", err)
 		}
+	}
+	if err := t.checkIssuer(); err != nil {
+		return nil, fmt.Errorf("oauth: %w", err)
 	}
 	if t.ownsBase = t.base == nil; t.ownsBase {
 		t.base = &http.Transport{
@@ -202,7 +206,8 @@ func (t *Transport) send(req *http.Request, body func() (io.ReadCloser, error), 
 	if err != nil {
 		return nil, secrets{s.AccessToken}.clean(err)
 	}
-	resp.Request = req // which holds no token
+	// Unlike out, req shows no token. The body may repeat it, and be quoted in an error.
+	resp.Request = req.WithContext(signin.WithRedaction(req.Context(), secrets{s.AccessToken}.removeFrom))
 	t.dpop.noteNonce(req.URL, resp)
 	return resp, nil
 }

@@ -32,6 +32,14 @@ type account struct {
 
 func (a account) client() oauth.Client { return oauth.Client{ID: a.ClientID, Secret: a.ClientSecret} }
 
+// issuer names the authorization server, where the scenario tells it.
+func (a account) issuer() oauth.Option {
+	if a.Issuer == "" {
+		return oauth.WithAnyIssuer()
+	}
+	return oauth.WithIssuer(a.Issuer)
+}
+
 // A signIn is a way to configure the client for a server.
 type signIn func(url string, a account) (*oauth.Transport, error)
 
@@ -87,7 +95,7 @@ func withDPoP(url string, _ account) (*oauth.Transport, error) {
 }
 
 func withSecret(url string, a account) (*oauth.Transport, error) {
-	return oauth.NewTransport(url, oauth.ClientCredentials(a.client()))
+	return oauth.NewTransport(url, oauth.ClientCredentials(a.client()), a.issuer())
 }
 
 func withPrivateKey(url string, a account) (*oauth.Transport, error) {
@@ -108,10 +116,10 @@ func enterpriseManaged(url string, a account) (*oauth.Transport, error) {
 		Issuer:    a.ProviderIssuer,
 		Client:    oauth.Client{ID: a.ProviderClient},
 		Assertion: func(context.Context) (string, error) { return a.IDToken, nil },
-	}), oauth.WithClient(a.client()))
+	}), oauth.WithClient(a.client()), a.issuer())
 }
 
 func workload(url string, a account) (*oauth.Transport, error) {
 	jwt := func(context.Context, string) (string, error) { return a.WorkloadJWT, nil }
-	return oauth.NewTransport(url, oauth.WorkloadIdentity(jwt), oauth.WithClient(a.client()))
+	return oauth.NewTransport(url, oauth.WorkloadIdentity(jwt), oauth.WithClient(a.client()), a.issuer())
 }

@@ -130,6 +130,18 @@ func CheckSecure(u *url.URL) error {
 	return fmt.Errorf("%q must use HTTPS, as it is not on loopback", Origin(u))
 }
 
+// ParseSecure parses a URL that passes [CheckSecure] and has no user.
+func ParseSecure(what, text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || u.User != nil {
+		return nil, fmt.Errorf("the %s must be a URL with a host and without a user", what)
+	}
+	if err := CheckSecure(u); err != nil {
+		return nil, fmt.Errorf("the %s %w", what, err)
+	}
+	return u, nil
+}
+
 // IsLoopback reports whether a URL names localhost or a loopback address.
 func IsLoopback(u *url.URL) bool {
 	addr, ok := literal(u)

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpmill/mcpmill/protocol"
-	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/ask"
+	"github.com/mcpmill/mcpmill/runtime/client"
 	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/report"
 	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/stubs"
 	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/target"
@@ -98,9 +98,8 @@ func (s *stubsCommand) tools(cmd *cobra.Command, args []string) (tools []protoco
 
 func liveTools(ctx context.Context, t *target.Target) (tools []protocol.Tool, err error) {
 	// Some servers list a tool that asks the user only to a client that can answer.
-	c, err := t.Connect(ctx, ask.Options(func(context.Context, []byte) (*protocol.ElicitResult, error) {
-		return nil, errors.New("mcpmill stubs answers no questions")
-	})...)
+	modes := &protocol.ElicitationCapability{Form: []byte("{}"), URL: []byte("{}")}
+	c, err := t.Connect(ctx, client.WithCapabilities(protocol.ClientCapabilities{Elicitation: modes}))
 	if err != nil {
 		return nil, err
 	}

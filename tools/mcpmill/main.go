@@ -1,5 +1,5 @@
-// Command mcpmill checks Model Context Protocol traffic against the protocol's
-// schemas, rewrites results for a revision, and compares revisions.
+// Command mcpmill uses and checks Model Context Protocol servers, checks recorded
+// traffic, rewrites results for a revision, and compares revisions.
 package main
 
 import (
@@ -51,12 +51,16 @@ func printError(cmd *cobra.Command, err error) {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "mcpmill",
-		Short: "Check Model Context Protocol traffic against the schema of its revision",
-		Long: `mcpmill checks Model Context Protocol traffic against the schema of its revision.
+		Short: "Use and check Model Context Protocol servers and their traffic",
+		Long: `mcpmill uses and checks Model Context Protocol servers and their traffic, at every
+revision of the protocol.
 
-Exit status: 0 if all is clean, 1 if there are findings, 2 for bad usage or
-unreadable input.`,
-		Example: `  mcpmill validate session.jsonl
+Exit status: 0 if all is clean, 1 if there are findings or the server reports a
+failure, 2 for bad usage, unreadable input or a server that cannot be reached.`,
+		Example: `  mcpmill list https://example.com/mcp
+  mcpmill call greet --arg name=Ada -- node server.js
+  mcpmill check --strict -- node server.js
+  mcpmill validate session.jsonl
   mcpmill sieve --revision 2025-03-26 --method tools/call < results.jsonl
   mcpmill diff 2025-11-25 2026-07-28`,
 		Version:       version(),
@@ -67,6 +71,9 @@ unreadable input.`,
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
 	root.AddCommand(newValidateCommand(), newSieveCommand(), newDiffCommand())
+	root.AddCommand(newListCommand(), newCallCommand(), newReadCommand(), newPromptCommand(), newCheckCommand())
+	root.AddCommand(newStubsCommand())
+	root.AddCommand(newBridgeCommand())
 	return root
 }
 

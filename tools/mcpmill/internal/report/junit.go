@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -57,14 +58,16 @@ func (j *junit) EndFile(f File) {
 	if more := f.Errors + f.Warnings - j.listed[transcript.Error] - j.listed[transcript.Warning]; more > 0 {
 		fmt.Fprintf(&j.lines, "and %d more; the other formats list them all\n", more)
 	}
-	test := junitCase{Name: Printable(f.Name), Class: "mcpmill.validate"}
+	command := cmp.Or(f.Command, "validate")
+	j.suite.Name = "mcpmill " + command
+	test := junitCase{Name: Printable(f.Name), Class: "mcpmill." + command}
 	switch {
 	case f.Err != nil:
 		j.suite.Errors++
 		test.Error = &junitProblem{Printable(f.Err.Error()), j.lines.String()}
 	case f.Failed:
 		j.suite.Failures++
-		test.Failure = &junitProblem{plural(f.Errors, "error") + ", " + plural(f.Warnings, "warning"), j.lines.String()}
+		test.Failure = &junitProblem{Plural(f.Errors, "error") + ", " + Plural(f.Warnings, "warning"), j.lines.String()}
 	default:
 		test.Output = j.lines.String()
 	}
@@ -74,7 +77,7 @@ func (j *junit) EndFile(f File) {
 }
 
 func (j *junit) End() {
-	j.suite.Name, j.suite.Tests = "mcpmill validate", len(j.suite.Cases)
+	j.suite.Tests = len(j.suite.Cases)
 	fmt.Fprint(j.w, xml.Header)
 	encoder := xml.NewEncoder(j.w)
 	encoder.Indent("", "  ")

@@ -39,21 +39,22 @@ func (s *summary) End() {
 	if s.incomplete == s.files && s.errors+s.warnings == 0 {
 		return
 	}
-	line := plural(s.errors, "error") + ", " + plural(s.warnings, "warning") + " in " + plural(s.messages, "message")
+	line := Plural(s.errors, "error") + ", " + Plural(s.warnings, "warning") + " in " + Plural(s.messages, "message")
 	if s.files > 1 {
-		line += " of " + plural(s.files, "file")
+		line += " of " + Plural(s.files, "file")
 	}
 	if len(s.revisions) > 0 {
 		slices.Sort(s.revisions)
 		line += " at " + strings.Join(s.revisions, ", ")
 	}
 	if s.incomplete > 0 {
-		line += "; " + plural(s.incomplete, "file") + " could not be checked"
+		line += "; " + Plural(s.incomplete, "file") + " could not be checked"
 	}
 	fmt.Fprintln(s.w, line)
 }
 
-func plural(n int, noun string) string {
+// Plural counts a noun whose plural ends in s.
+func Plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

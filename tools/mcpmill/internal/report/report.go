@@ -24,6 +24,8 @@ type File struct {
 	Failed bool
 	// Err is why the check could not be completed.
 	Err error
+	// Command is the one that made the check. Empty means validate.
+	Command string
 }
 
 // A Reporter takes the findings of a file, then its outcome, file after file.

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -85,7 +83,7 @@ func (f *signInFlags) grant(registered oauth.Client, out *console.Console) (oaut
 		return oauth.Loopback(f.redirectURL, func(link string) error {
 			out.Println("The server asks you to sign in. Waiting for you to do so at\n  " + console.Line(link))
 			if mode == byBrowser {
-				_ = browser(link).Run() // without a browser there is still the link
+				console.Browse(link)
 			}
 			return nil
 		}), nil
@@ -100,16 +98,4 @@ func (f *signInFlags) grant(registered oauth.Client, out *console.Console) (oaut
 	default:
 		return oauth.Grant{}, fmt.Errorf("--sign-in takes %s, not %q", strings.Join(signInModes, ", "), mode)
 	}
-}
-
-func browser(link string) *exec.Cmd {
-	switch chosen := os.Getenv("BROWSER"); {
-	case chosen != "":
-		return exec.Command(chosen, link)
-	case runtime.GOOS == "darwin":
-		return exec.Command("open", link)
-	case runtime.GOOS == "windows":
-		return exec.Command("rundll32", "url.dll,FileProtocolHandler", link)
-	}
-	return exec.Command("xdg-open", link)
 }

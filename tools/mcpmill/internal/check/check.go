@@ -1,0 +1,178 @@
+// Package check puts a live server through its read-only methods at each revision,
+// and judges every message.
+package check
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/protocol/transcript"
+	"github.com/mcpmill/mcpmill/runtime/auth/oauth"
+	"github.com/mcpmill/mcpmill/runtime/client"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/target"
+)
+
+// The rules that a live check adds to those of a transcript.
+const (
+	ruleNoReply    protocol.Rule = "no-reply"
+	ruleConnection protocol.Rule = "connection"
+	ruleReply      protocol.Rule = "reply"
+	rulePages      protocol.Rule = "pages"
+	ruleToolSchema protocol.Rule = "tool-schema"
+	ruleToolName   protocol.Rule = "tool-name"
+	ruleToolCall   protocol.Rule = "tool-call"
+	ruleToolOutput protocol.Rule = "tool-output"
+)
+
+// A Finding is a fault, and the method whose messages show it, if any.
+type Finding struct {
+	transcript.Finding
+	Method string
+}
+
+// An Outcome is what was found at one revision.
+type Outcome struct {
+	Revision protocol.Revision
+	// Accepted tells that the server opened a connection at the revision.
+	Accepted bool
+	// Refusal is how the server turned the revision down, which is no fault.
+	Refusal error
+	// Failure is why it did neither. It is among the findings too.
+	Failure error
+
+	Messages, Errors, Warnings int
+	Findings                   []Finding
+	// Unread counts the resources and prompts that were past the limit.
+	Unread int
+}
+
+// Fails reports whether the findings fail the check.
+func (o *Outcome) Fails(strict bool) bool { return o.Errors > 0 || strict && o.Warnings > 0 }
+
+// A Checker checks one server.
+type Checker struct {
+	Target *target.Target
+	Calls  []Call
+	// Limit is how many resources are read, and how many prompts got.
+	Limit int
+
+	// silent holds the ways to open, with a handshake or without, that got no byte in reply.
+	silent []bool
+	// reached tells that the server was there, so that losing it is its own fault.
+	reached bool
+}
+
+// patience is how many times --timeout a request may last by reporting progress.
+const patience = 10
+
+// Check connects at one revision and runs everything there. The messages go to
+// record, if it is not nil. An error means that no other revision would fare better.
+func (c *Checker) Check(ctx context.Context, revision protocol.Revision, record io.Writer) (Outcome, error) {
+	wire, err := newTap(c.Target.Transport(), revision, record)
+	if err != nil {
+		return Outcome{}, err
+	}
+	s := &session{Checker: c, tap: wire, revision: revision}
+	c.Target.Console.Status(fmt.Sprintf("Checking %s: connecting", revision))
+	defer c.Target.Console.Status("")
+	if slices.Contains(c.silent, revision.Traits().Handshake) {
+		return s.unopened(errors.New("not tried, as the server was silent at the revision before"))
+	}
+	options := append(c.Target.ClientOptions(),
+		client.WithRevision(revision), client.WithCache(nil), client.WithLogger(nil),
+		client.WithTimeout(c.Target.Timeout, patience*c.Target.Timeout))
+	if s.client, err = client.Connect(ctx, wire, append(options, s.handlers()...)...); ctx.Err() != nil {
+		return Outcome{}, ctx.Err()
+	} else if err != nil {
+		return s.unopened(err)
+	}
+	c.reached = true
+	s.run(ctx)
+	s.client.Close()
+	outcome, _ := wire.end()
+	outcome.Accepted, outcome.Unread = true, s.unread
+	return outcome, errors.Join(s.fatal, ctx.Err())
+}
+
+// unopened tells a server that turns a revision down from one that breaks on it.
+func (s *session) unopened(err error) (Outcome, error) {
+	if isLockedOut(err) || isUnreachable(err) && !s.reached {
+		return Outcome{}, fmt.Errorf("cannot connect to %s: %w", s.Target.Name, err)
+	}
+	opener := protocol.ServerDiscover.Name()
+	if s.revision.Traits().Handshake {
+		opener = protocol.Initialize.Name()
+	}
+	if isRefusal(err, opener) {
+		// Its answer is in a revision of its own choice, so the findings would mislead.
+		outcome, _ := s.tap.end()
+		return Outcome{Revision: s.revision, Refusal: err, Messages: outcome.Messages}, nil
+	}
+	rule := ruleConnection
+	if errors.Is(err, context.DeadlineExceeded) {
+		rule = ruleNoReply
+	}
+	s.report(subject{method: opener}, transcript.Error, rule, "",
+		"the server neither accepted nor refused the revision (--skip %s leaves it out): %v", s.revision, s.Target.Explain(err))
+	outcome, heard := s.tap.end()
+	if outcome.Failure = err; rule == ruleNoReply && !heard {
+		s.silent = append(s.silent, s.revision.Traits().Handshake)
+	}
+	return outcome, nil
+}
+
+func as[E error](err error) E {
+	found, _ := errors.AsType[E](err)
+	return found
+}
+
+func isLockedOut(err error) bool {
+	status := as[*transport.StatusError](err)
+	return as[*oauth.Error](err) != nil ||
+		status != nil && (status.StatusCode == http.StatusUnauthorized || status.StatusCode == http.StatusForbidden)
+}
+
+func isUnreachable(err error) bool {
+	lost, network := as[*client.TransportError](err), as[*net.OpError](err)
+	return lost != nil && lost.Request == nil || network != nil && network.Op == "dial" ||
+		as[*tls.CertificateVerificationError](err) != nil || errors.Is(err, http.ErrSchemeMismatch)
+}
+
+func isRefusal(err error, opener string) bool {
+	if errors.Is(err, client.ErrNoCommonRevision) {
+		return true
+	}
+	if lost := as[*client.TransportError](err); lost != nil && lost.Request != nil && lost.Request.Method != opener {
+		return false
+	}
+	if status := as[*transport.StatusError](err); status != nil {
+		return status.StatusCode/100 == 4 && status.StatusCode != http.StatusRequestTimeout && status.StatusCode != http.StatusTooManyRequests
+	}
+	// Older servers have all manner of codes for a request that comes before the handshake.
+	reply := as[*protocol.Error](err)
+	return reply != nil && (reply.Code != protocol.CodeInternalError || opener != protocol.Initialize.Name())
+}
+
+// Verdict returns an error unless the server has accepted a revision.
+func Verdict(outcomes []Outcome) error {
+	var reason error
+	for _, o := range slices.Backward(outcomes) {
+		if o.Accepted {
+			return nil
+		}
+		if o.Failure != nil && (o.Messages > 0 || reason == nil) {
+			reason = fmt.Errorf("at %s: %w", o.Revision, o.Failure)
+		} else if reason == nil && o.Refusal != nil {
+			reason = fmt.Errorf("at %s: %w", o.Revision, o.Refusal)
+		}
+	}
+	return fmt.Errorf("the server accepted no revision, so nothing was checked; %w", reason)
+}

@@ -1,0 +1,68 @@
+package check
+
+import (
+	"context"
+
+	"github.com/yosida95/uritemplate/v3"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/protocol/transcript"
+)
+
+func (s *session) readResources(ctx context.Context, completes bool) {
+	resources, others := s.first(ctx, protocol.ResourcesList.Name(), "resources", transcript.Error)
+	s.unread += others
+	for _, resource := range resources {
+		if uri := textAt(resource, "uri"); uri != "" {
+			s.fetch(ctx, protocol.ResourcesRead.Name(), object("uri", uri), true)
+		}
+	}
+	templates, _ := s.first(ctx, protocol.ResourcesTemplatesList.Name(), "resourceTemplates", transcript.Warning)
+	for _, template := range templates {
+		text := textAt(template, "uriTemplate")
+		if parsed, err := uritemplate.New(text); err == nil && completes && len(parsed.Varnames()) > 0 {
+			s.suggest(ctx, rawjson.Set(object("type", "ref/resource"), "uri", rawjson.Quote(text)), parsed.Varnames()[0])
+		}
+	}
+}
+
+func (s *session) getPrompts(ctx context.Context, completes bool) {
+	prompts, others := s.first(ctx, protocol.PromptsList.Name(), "prompts", transcript.Error)
+	s.unread += others
+	for _, prompt := range prompts {
+		name := textAt(prompt, "name")
+		var arguments []byte
+		for argument := range rawjson.Elements(rawjson.Get(prompt, "arguments")) {
+			if string(rawjson.Get(argument, "required")) != "true" {
+				continue
+			}
+			// A digit passes for a number as well as for a word.
+			key, value := textAt(argument, "name"), "1"
+			if completes {
+				if suggested, ok := s.suggest(ctx, rawjson.Set(object("type", "ref/prompt"), "name", rawjson.Quote(name)), key); ok {
+					value = suggested
+				}
+			}
+			arguments = rawjson.Set(arguments, key, rawjson.Quote(value))
+		}
+		s.fetch(ctx, protocol.PromptsGet.Name(), rawjson.Set(object("name", name), "arguments", arguments), arguments == nil)
+	}
+}
+
+// fetch gets something that is listed. A refusal is a finding only if the params are no guess.
+func (s *session) fetch(ctx context.Context, method string, params []byte, certain bool) {
+	if _, refusal := s.send(ctx, method, params); refusal != nil && certain {
+		s.refused(subjectOf(method, params), transcript.Warning, refusal)
+	}
+}
+
+// suggest returns the server's first completion for an argument. It need not have any.
+func (s *session) suggest(ctx context.Context, ref []byte, name string) (string, bool) {
+	params := rawjson.Set(rawjson.Set(nil, "ref", ref), "argument", rawjson.Set(object("name", name), "value", rawjson.Quote("")))
+	result, _ := s.send(ctx, protocol.CompletionComplete.Name(), params)
+	for value := range rawjson.Elements(rawjson.Get(result, "completion", "values")) {
+		return rawjson.String(value)
+	}
+	return "", false
+}

@@ -1,0 +1,164 @@
+package check
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/protocol/transcript"
+	"github.com/mcpmill/mcpmill/runtime/auth/oauth"
+	"github.com/mcpmill/mcpmill/runtime/client"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/ask"
+)
+
+// maxPages ends a list whose server makes up a new cursor each time.
+const maxPages = 10_000
+
+// A session is the check at one revision. It has one request in flight at a time.
+type session struct {
+	*Checker
+	revision protocol.Revision
+	tap      *tap
+	client   *client.Client
+	// answer is what the running call has for forms.
+	answer atomic.Pointer[protocol.ElicitResult]
+	unread int
+	// over tells that the server hangs or is gone, and fatal that it has locked us out.
+	over  bool
+	fatal error
+}
+
+// handlers let a server show what it would ask of a client, and give it nothing of the user's.
+func (s *session) handlers() []client.Option {
+	return append(
+		ask.Options(func(_ context.Context, params []byte) (*protocol.ElicitResult, error) {
+			if answer := s.answer.Load(); answer != nil && textAt(params, "mode") != "url" {
+				return answer, nil
+			}
+			return &protocol.ElicitResult{Action: protocol.ElicitActionDecline}, nil
+		}),
+		client.WithRoots(func(context.Context) ([]protocol.Root, error) { return nil, nil }),
+		client.WithSampling(func(context.Context, *protocol.CreateMessageRequestParams) (*protocol.CreateMessageResult, error) {
+			return &protocol.CreateMessageResult{
+				Role: protocol.RoleAssistant, Model: "none", Content: &protocol.TextContent{Text: "mcpmill check has no model."},
+			}, nil
+		}))
+}
+
+func (s *session) run(ctx context.Context) {
+	has := s.client.Server().Capabilities
+	tools := map[string]*tool{}
+	if has.Tools != nil {
+		s.listTools(ctx, tools)
+	}
+	if has.Resources != nil {
+		s.readResources(ctx, has.Completions != nil)
+	}
+	if has.Prompts != nil {
+		s.getPrompts(ctx, has.Completions != nil)
+	}
+	for _, call := range s.Calls {
+		if s.revision >= call.since {
+			s.callTool(ctx, call, tools[call.name])
+		}
+	}
+	// It comes last, to notice a server that the last request has brought down.
+	alive := protocol.Ping.Name()
+	if _, ok := s.revision.Method(alive); !ok {
+		alive = protocol.ServerDiscover.Name()
+	}
+	if _, refusal := s.send(ctx, alive, nil); refusal != nil {
+		s.refused(subject{method: alive}, transcript.Error, refusal)
+	}
+}
+
+func (s *session) report(about subject, severity transcript.Severity, rule protocol.Rule, pointer, format string, args ...any) {
+	s.tap.report(about, transcript.Finding{Pointer: pointer, Severity: severity, Rule: rule, Message: fmt.Sprintf(format, args...)})
+}
+
+func (s *session) refused(about subject, severity transcript.Severity, refusal *protocol.Error) {
+	s.report(about, severity, ruleReply, "/error", "the server answered with error %d: %s", refusal.Code, refusal.Message)
+}
+
+// send returns a request's result or the server's error. With neither, it has
+// reported what went wrong.
+func (s *session) send(ctx context.Context, method string, params json.RawMessage) ([]byte, *protocol.Error) {
+	if s.over {
+		return nil, nil
+	}
+	if params == nil {
+		params = json.RawMessage("{}")
+	}
+	about := subjectOf(method, params)
+	s.Target.Console.Status(fmt.Sprintf("Checking %s: %s %s", s.revision, method, about.item))
+	_, errorsBefore := s.tap.lastResult()
+	result, err := client.Call(ctx, s.client, protocol.NewMethod[json.RawMessage, json.RawMessage](method), &params,
+		client.WithProgress(func(*protocol.ProgressNotificationParams) {}))
+	switch _, errorsAfter := s.tap.lastResult(); {
+	case err == nil:
+		return *result, nil
+	case ctx.Err() != nil || as[*oauth.Error](err) != nil:
+		s.over, s.fatal = true, err
+	case errors.Is(err, context.DeadlineExceeded):
+		s.over = true
+		s.report(about, transcript.Error, ruleNoReply, "", "%v", s.Target.Explain(err))
+	case as[*client.TransportError](err) != nil:
+		s.over = as[*transport.StatusError](err) == nil || !s.client.Connected()
+		s.report(about, transcript.Error, ruleConnection, "", "%v", as[*client.TransportError](err).Cause)
+	case as[*protocol.Error](err) != nil:
+		return nil, as[*protocol.Error](err)
+	case errorsAfter == errorsBefore: // else the tap has said it better
+		s.report(about, transcript.Error, ruleReply, "", "%v", err)
+	}
+	return nil, nil
+}
+
+// list calls visit with each page of a list. An error reply is a finding of the given severity.
+func (s *session) list(ctx context.Context, method string, severity transcript.Severity, visit func(page []byte)) {
+	about, seen := subject{method: method}, map[string]bool{}
+	var params []byte
+	for range maxPages {
+		page, refusal := s.send(ctx, method, params)
+		if refusal != nil {
+			if refusal.Code != protocol.CodeMethodNotFound {
+				severity = transcript.Error
+			}
+			s.refused(about, severity, refusal)
+		}
+		if page == nil {
+			return
+		}
+		visit(page)
+		cursor, more := rawjson.String(rawjson.Get(page, "nextCursor"))
+		if !more {
+			return
+		}
+		if seen[cursor] {
+			s.report(about, transcript.Error, rulePages, "/result/nextCursor", "the cursor %.40q comes a second time, so the list never ends", cursor)
+			return
+		}
+		params, seen[cursor] = object("cursor", cursor), true
+	}
+	s.report(about, transcript.Error, rulePages, "/result/nextCursor", "the list has not ended after %d pages", maxPages)
+}
+
+// first lists all pages, and returns the items up to the limit and the number of the others.
+func (s *session) first(ctx context.Context, method, key string, severity transcript.Severity) (items [][]byte, others int) {
+	s.list(ctx, method, severity, func(page []byte) {
+		for item := range rawjson.Elements(rawjson.Get(page, key)) {
+			if len(items) < s.Limit {
+				items = append(items, item)
+			} else {
+				others++
+			}
+		}
+	})
+	return items, others
+}
+
+func object(key, text string) []byte { return rawjson.Set(nil, key, rawjson.Quote(text)) }

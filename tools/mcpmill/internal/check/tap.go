@@ -1,0 +1,160 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/protocol/transcript"
+	"github.com/mcpmill/mcpmill/runtime/transport"
+)
+
+// maxKept bounds the findings of each severity that an outcome lists.
+const maxKept = 10_000
+
+// A subject is what a message is about: a method, and the tool, prompt or resource.
+type subject struct{ method, item string }
+
+// A reply is the server's answer to the latest request.
+type reply struct {
+	line   int
+	result []byte
+}
+
+// A tap checks all that passes through a transport, before the client, which
+// forgives much, has seen it.
+type tap struct {
+	inner  transport.Transport
+	record io.Writer
+
+	mu      sync.Mutex
+	outcome Outcome
+	checker *transcript.Checker
+	about   subject            // of the message being checked
+	asked   map[string]subject // by the id of a request of ours
+	reply   reply
+	heard   bool
+	ended   bool
+}
+
+func newTap(inner transport.Transport, revision protocol.Revision, record io.Writer) (_ *tap, err error) {
+	t := &tap{inner: inner, record: record, outcome: Outcome{Revision: revision}, asked: map[string]subject{}}
+	t.checker, err = transcript.NewChecker(func(f transcript.Finding) { t.add(t.about, f) }, transcript.WithRevision(revision))
+	return t, err
+}
+
+func (t *tap) Connect(ctx context.Context) (transport.Conn, error) {
+	conn, err := t.inner.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return tappedConn{conn, t}, nil
+}
+
+type tappedConn struct {
+	transport.Conn
+	tap *tap
+}
+
+func (c tappedConn) Read() (transport.Message, error) {
+	message, err := c.Conn.Read()
+	if err == nil {
+		c.tap.see(transcript.Server, message.Data)
+	} else if _, ok := errors.AsType[*transport.TooLargeError](err); ok {
+		c.tap.report(subject{}, transcript.Finding{Severity: transcript.Error, Rule: transcript.RuleSize, Message: err.Error()})
+	}
+	return message, err
+}
+
+func (c tappedConn) Write(ctx context.Context, message transport.Message) error {
+	c.tap.see(transcript.Client, message.Data)
+	return c.Conn.Write(ctx, message)
+}
+
+func (t *tap) see(from transcript.Sender, message []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.ended {
+		return
+	}
+	t.heard = t.heard || from == transcript.Server
+	t.outcome.Messages++
+	checked, _ := rawjson.Repair(message) // the checker reports what is not JSON
+	t.about = t.follow(from, rawjson.Trim(checked))
+	_ = t.checker.Message(from, message) // it fails only without a revision
+	if t.record != nil {
+		line := bytes.ReplaceAll(bytes.ReplaceAll(message, []byte("\n"), []byte(" ")), []byte("\r"), []byte(" "))
+		_, _ = t.record.Write(append(line, '\n')) // the writer keeps its error
+	}
+}
+
+// follow pairs our requests with their replies, and returns what a message is about.
+func (t *tap) follow(from transcript.Sender, message []byte) (about subject) {
+	for element := range rawjson.Elements(message) {
+		about = t.follow(from, element)
+	}
+	id := string(rawjson.Get(message, "id"))
+	if method := textAt(message, "method"); method != "" {
+		about = subjectOf(method, rawjson.Get(message, "params"))
+		if from == transcript.Client && id != "" {
+			t.asked[id], t.reply = about, reply{line: t.outcome.Messages}
+		}
+	} else if request, ok := t.asked[id]; ok && from == transcript.Server {
+		delete(t.asked, id)
+		about, t.reply = request, reply{t.outcome.Messages, bytes.Clone(rawjson.Get(message, "result"))}
+	}
+	return about
+}
+
+func subjectOf(method string, params []byte) subject {
+	return subject{method, cmp.Or(textAt(params, "name"), textAt(params, "uri"))}
+}
+
+func textAt(object []byte, key string) string {
+	text, _ := rawjson.String(rawjson.Get(object, key))
+	return text
+}
+
+// lastResult returns the latest result as it was on the wire, and the number of errors so far.
+func (t *tap) lastResult() (result []byte, errors int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.reply.result, t.outcome.Errors
+}
+
+// report adds a finding at the latest reply, or at the request that got none.
+func (t *tap) report(about subject, f transcript.Finding) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	f.Line = max(1, t.reply.line)
+	t.add(about, f)
+}
+
+func (t *tap) add(about subject, f transcript.Finding) {
+	count := &t.outcome.Warnings
+	if f.Severity == transcript.Error {
+		count = &t.outcome.Errors
+	}
+	if *count++; *count > maxKept {
+		return
+	}
+	if about.item != "" {
+		f.Message = about.method + " " + about.item + ": " + f.Message
+	} else if about.method != "" {
+		f.Message = about.method + ": " + f.Message
+	}
+	t.outcome.Findings = append(t.outcome.Findings, Finding{f, about.method})
+}
+
+// end stops the tap, and reports whether the server has sent anything.
+func (t *tap) end() (_ Outcome, heard bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.ended = true
+	return t.outcome, t.heard
+}

@@ -1,0 +1,103 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/toolschema"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/protocol/transcript"
+)
+
+// A tool is a listed one. Its output is nil without a schema that compiles.
+type tool struct{ output *toolschema.Schema }
+
+func (s *session) listTools(ctx context.Context, tools map[string]*tool) {
+	method := protocol.ToolsList.Name()
+	s.list(ctx, method, transcript.Error, func(page []byte) {
+		// The client leaves out a tool whose headers it could not send.
+		usable := map[string]bool{}
+		for listed := range rawjson.Elements(rawjson.Get(page, "tools")) {
+			usable[textAt(listed, "name")] = true
+		}
+		sent, _ := s.tap.lastResult()
+		for i, listed := range slices.Collect(rawjson.Elements(rawjson.Get(sent, "tools"))) {
+			name, pointer := textAt(listed, "name"), fmt.Sprintf("/result/tools/%d", i)
+			about := subject{method, name}
+			if tools[name] != nil {
+				s.report(about, transcript.Warning, ruleToolName, pointer+"/name", "another tool has the same name")
+			}
+			if !usable[name] {
+				s.report(about, transcript.Error, ruleToolSchema, pointer+"/inputSchema", "an x-mcp-header is invalid, so clients leave the tool out")
+			}
+			s.compile(about, listed, pointer, "inputSchema")
+			tools[name] = &tool{s.compile(about, listed, pointer, "outputSchema")}
+		}
+	})
+}
+
+func (s *session) compile(about subject, listed []byte, pointer, key string) *toolschema.Schema {
+	source := rawjson.Get(listed, key)
+	if rawjson.IsAbsent(source) {
+		return nil
+	}
+	schema, err := toolschema.Compile(source)
+	if err != nil {
+		s.report(about, transcript.Error, ruleToolSchema, pointer+"/"+key, "the schema does not compile: %s", oneLine(err))
+		return nil
+	}
+	return schema
+}
+
+func oneLine(err error) string { return strings.ReplaceAll(err.Error(), "\n", "; ") }
+
+// callTool makes a call. Listed is nil for a tool that the server does not list.
+func (s *session) callTool(ctx context.Context, call Call, listed *tool) {
+	about := subject{protocol.ToolsCall.Name(), call.name}
+	s.answer.Store(call.answer)
+	defer s.answer.Store(nil)
+	result, refusal := s.send(ctx, about.method, rawjson.Set(object("name", call.name), "arguments", call.arguments))
+	const advice = `if it is meant to fail, give the call "fails": true, or "since" for older revisions`
+	switch failed := refusal != nil || string(rawjson.Get(result, "isError")) == "true"; {
+	case result == nil && refusal == nil, failed && call.fails:
+	case refusal != nil:
+		s.report(about, transcript.Error, ruleToolCall, "/error", "the server answered with error %d: %s; %s", refusal.Code, refusal.Message, advice)
+	case failed:
+		s.report(about, transcript.Error, ruleToolCall, "/result/isError", "the tool failed: %.200q; %s", firstText(result), advice)
+	case call.fails:
+		s.report(about, transcript.Error, ruleToolCall, "/result", "the call succeeded, but is listed as one that fails")
+	case listed == nil:
+		s.report(about, transcript.Warning, ruleToolName, "", "the tool is not listed, so there is no schema to check its output by")
+	case listed.output != nil:
+		s.checkOutput(about, listed.output, result)
+	}
+}
+
+func firstText(result []byte) string {
+	for block := range rawjson.Elements(rawjson.Get(result, "content")) {
+		if text := textAt(block, "text"); text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+func (s *session) checkOutput(about subject, schema *toolschema.Schema, result []byte) {
+	const key = "structuredContent"
+	output := rawjson.Get(result, key)
+	if output == nil {
+		if s.revision.HasField("CallToolResult", key) {
+			s.report(about, transcript.Error, ruleToolOutput, "/result", "missing %q, which the tool's output schema promises", key)
+		}
+		return
+	}
+	if err := schema.Validate(output); errors.Is(err, toolschema.ErrTooCostly) {
+		s.report(about, transcript.Warning, ruleToolOutput, "/result/"+key, "%v", err)
+	} else if err != nil {
+		s.report(about, transcript.Error, ruleToolOutput, "/result/"+key, "the output does not fit the tool's schema: %s", oneLine(err))
+	}
+}

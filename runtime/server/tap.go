@@ -1,0 +1,48 @@
+package server
+
+import (
+	"context"
+
+	"github.com/mcpmill/mcpmill/protocol"
+)
+
+// A Tap sees a message or batch of a session as it is on the wire: the client's
+// before it is checked, and the server's just before it is written. It is called
+// concurrently, holds the message up, and must neither change nor keep it.
+//
+// Over HTTP a request without a session has a [Session] of its own, and what the
+// transport refuses by itself is not seen.
+type Tap func(session *Session, fromClient bool, message []byte)
+
+// WithTap shows all traffic to a tap, for example to record it.
+func WithTap(tap Tap) Option { return func(c *config) { c.tap = tap } }
+
+func (s *Session) tapInput(message []byte) {
+	if s.server.tap != nil && len(message) > 0 {
+		s.server.tap(s, true, message)
+	}
+}
+
+func (s *Session) tapped(to route) route {
+	if s.server.tap == nil {
+		return to
+	}
+	return tappedRoute{to, s}
+}
+
+type tappedRoute struct {
+	route
+	session *Session
+}
+
+func (r tappedRoute) send(ctx context.Context, message []byte) error {
+	r.session.server.tap(r.session, false, message)
+	return r.route.send(ctx, message)
+}
+
+func (r tappedRoute) reply(message []byte, failure *protocol.Error) {
+	if message != nil {
+		r.session.server.tap(r.session, false, message)
+	}
+	r.route.reply(message, failure)
+}

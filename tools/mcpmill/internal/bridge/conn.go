@@ -1,0 +1,133 @@
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/client"
+)
+
+// maxInputRounds is above what clients allow, so that theirs is the limit that counts.
+const maxInputRounds = 100
+
+// A conn is one connection to the upstream.
+type conn struct {
+	*visitor
+	pool   *pool
+	ctx    context.Context // ends when the connection is retired
+	cancel context.CancelFunc
+
+	// These are set before ready is closed.
+	ready  chan struct{}
+	client *client.Client
+	server client.Server
+	err    error
+
+	// These are under the pool's lock.
+	opened    bool
+	calls     []*call // oldest first
+	abandoned bool    // a call may still be running in the upstream
+	used      time.Time
+	idle      *time.Timer // nil unless the connection can expire
+	rootsState
+
+	schemas sync.Map // the output schema of each tool, by name
+
+	leveling sync.Mutex
+	level    protocol.LoggingLevel
+}
+
+// open adds a connection, which opens in the background. The caller holds the lock.
+func (p *pool) open(v *visitor) *conn {
+	c := &conn{visitor: v, pool: p, ready: make(chan struct{}), rootsState: rootsState{rootsTold: make(chan struct{}, 1)}}
+	c.ctx, c.cancel = context.WithCancel(p.ctx)
+	if !v.certain() {
+		c.idle = time.AfterFunc(p.config.IdleTimeout, func() { p.expire(c) })
+	}
+	p.conns = append(p.conns, c)
+	p.running.Go(c.run)
+	return c
+}
+
+func (c *conn) run() {
+	p := c.pool
+	p.slots <- struct{}{} // only a connection that is closing can hold this one up
+	defer func() { <-p.slots }()
+	c.client, c.err = p.config.Connect(c.ctx,
+		client.WithRevision(p.revision), client.WithInfo(c.info), client.WithCapabilities(c.capabilities), client.WithCache(nil),
+		client.WithMaxInputRounds(maxInputRounds), client.WithDefaultHandler(c.answer), client.WithDefaultNotificationHandler(c.notice))
+	if c.err != nil {
+		p.mu.Lock()
+		p.retire(c)
+		p.mu.Unlock()
+		close(c.ready)
+		return
+	}
+	c.server = c.client.Server()
+	c.resumeWatches()
+	close(c.ready)
+	<-c.ctx.Done()
+	_ = c.client.Close() // its calls have been told of any failure
+}
+
+func (c *conn) await(ctx context.Context) error {
+	select {
+	case <-c.ready:
+		if c.err != nil {
+			return c.pool.failure(c.err)
+		}
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (c *conn) touch() {
+	if c.used = time.Now(); c.idle != nil && c.ctx.Err() == nil {
+		c.idle.Reset(c.pool.config.IdleTimeout)
+	}
+}
+
+// setLevel sets the log level of an upstream that keeps one.
+func (c *conn) setLevel(ctx context.Context, level protocol.LoggingLevel) error {
+	c.leveling.Lock()
+	defer c.leveling.Unlock()
+	if level == c.level || !c.pool.revision.Traits().Handshake {
+		return nil
+	}
+	err := c.client.SetLogLevel(ctx, level)
+	if err == nil {
+		c.level = level
+	}
+	return err
+}
+
+// recipient returns the call that may get a message which names none, or nil. It
+// prefers one whose client is waiting, and among those the newest.
+func (c *conn) recipient(fits func(*call) bool) (chosen *call) {
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	if !c.certain() && (len(c.calls) != 1 || c.abandoned) {
+		return nil
+	}
+	for _, k := range c.calls {
+		if k.ctx.Err() == nil && fits(k) && (chosen == nil || k.round.Load() != nil || chosen.round.Load() == nil) {
+			chosen = k
+		}
+	}
+	return chosen
+}
+
+func anyCall(*call) bool { return true }
+
+// rawMethod passes params and results on as they are.
+func rawMethod(name string) protocol.Method[json.RawMessage, json.RawMessage] {
+	return protocol.NewMethod[json.RawMessage, json.RawMessage](name)
+}
+
+func rawNotification(name string) protocol.Notification[json.RawMessage] {
+	return protocol.NewNotification[json.RawMessage](name)
+}

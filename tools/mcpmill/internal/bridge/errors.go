@@ -1,0 +1,101 @@
+package bridge
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/client"
+	"github.com/mcpmill/mcpmill/runtime/server"
+)
+
+// maxVisitRounds bounds how often a call is sent again after visits to URLs.
+const maxVisitRounds = 8
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func internalError(message string) *protocol.Error {
+	return &protocol.Error{Code: protocol.CodeInternalError, Message: message}
+}
+
+// failure reports trouble between the bridge and the upstream.
+func (p *pool) failure(err error) *protocol.Error {
+	if p.ctx.Err() == nil {
+		p.config.Logger.Warn("the upstream server failed", "error", err)
+	}
+	return internalError("The upstream server failed: " + err.Error())
+}
+
+// translate keeps an error that is about the client's request. Any other is about
+// the bridge's, and its code would mislead the client.
+func (p *pool) translate(err error) *protocol.Error {
+	refused, ok := errors.AsType[*protocol.Error](err)
+	switch {
+	case is[*protocol.Violation](err):
+		return &protocol.Error{Code: protocol.CodeInvalidParams, Message: "The request cannot be passed on: " + err.Error()}
+	case errors.Is(err, errors.ErrUnsupported):
+		return &protocol.Error{Code: protocol.CodeMethodNotFound, Message: "The request cannot be passed on: " + err.Error()}
+	case !ok || is[*client.TransportError](err) || refused.Code == protocol.CodeHeaderMismatch || refused.Code == protocol.CodeUnsupportedProtocolVersion:
+		return p.failure(err)
+	}
+	return refused
+}
+
+func (k *call) translate(method string, err error) *protocol.Error {
+	p := k.conn.pool
+	refused := p.translate(err)
+	if method == protocol.ResourcesRead.Name() && refused.Code == p.revision.Traits().ResourceNotFound {
+		return &protocol.Error{Code: k.revision.Traits().ResourceNotFound, Message: refused.Message, Data: refused.Data}
+	}
+	return refused
+}
+
+// refusal says why the client gave no answer. It goes to an upstream that sent a
+// request; if the upstream asked in a result, it fails the client's call.
+func refusal(method string, err error, failsCall bool) error {
+	if refused, ok := errors.AsType[*protocol.Error](err); ok {
+		return refused
+	}
+	failure := internalError(fmt.Sprintf("The bridge cannot pass %s on to its client: %v", method, err))
+	switch {
+	case failsCall:
+	case is[*server.MissingCapabilityError](err):
+		failure.Code = protocol.CodeMethodNotFound
+	case is[*protocol.Violation](err):
+		failure.Code = protocol.CodeInvalidParams
+	}
+	return failure
+}
+
+// sendAfterVisits turns the error that sends the user to URLs into questions, for
+// a client whose revision forbids that error. Its call has not run, and is sent again.
+func (k *call) sendAfterVisits(method string, params json.RawMessage, options []client.CallOption) (json.RawMessage, error) {
+	for round := 0; ; round++ {
+		result, err := k.send(method, params, options)
+		refused, _ := errors.AsType[*protocol.Error](err)
+		if refused == nil || refused.Code != protocol.CodeURLElicitationRequired || k.hasSession() {
+			return result, err
+		}
+		var data protocol.URLElicitationData
+		if !k.asksInResults || round == maxVisitRounds || protocol.Unmarshal(refused.Data, &data) != nil || !k.visit(data.Elicitations) {
+			return nil, &protocol.Error{Code: protocol.CodeInternalError, Message: "The user must visit a URL first: " + refused.Message, Data: refused.Data}
+		}
+	}
+}
+
+// visit reports whether the user agrees to go to each of the URLs.
+func (k *call) visit(places []protocol.ElicitRequestURLParams) bool {
+	for _, place := range places {
+		var result protocol.ElicitResult
+		params, _ := json.Marshal(place) // it was decoded from JSON
+		answer, err := k.ask(k.ctx, protocol.ElicitationCreate.Name(), params)
+		if err != nil || protocol.Unmarshal(answer, &result) != nil || result.Action != protocol.ElicitActionAccept {
+			return false
+		}
+	}
+	return len(places) > 0
+}

@@ -1,0 +1,113 @@
+package bridge
+
+import (
+	"encoding/json"
+	"maps"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/client"
+	"github.com/mcpmill/mcpmill/runtime/server"
+)
+
+// hopKeys are the keys of _meta that speak of one side of the bridge only.
+var hopKeys = []string{
+	protocol.MetaProtocolVersion, protocol.MetaClientInfo, protocol.MetaClientCapabilities, protocol.MetaLogLevel,
+	protocol.MetaProgressToken, protocol.MetaServerInfo, protocol.MetaRelatedTask,
+}
+
+// An object is JSON whose members are kept as they are.
+type object map[string]json.RawMessage
+
+func parseObject(data json.RawMessage) (object, error) {
+	members := object{}
+	if len(data) == 0 || string(data) == "null" {
+		return members, nil
+	}
+	return members, json.Unmarshal(data, &members)
+}
+
+// encode returns the object without some keys of its _meta.
+func (o object) encode(metaKeys ...string) (json.RawMessage, error) {
+	meta, err := parseObject(o["_meta"])
+	if err != nil {
+		return nil, &protocol.Error{Code: protocol.CodeInvalidParams, Message: "_meta must be an object"}
+	}
+	delete(o, "_meta")
+	if meta = without(meta, metaKeys...); meta != nil {
+		if o["_meta"], err = json.Marshal(meta); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(o)
+}
+
+func editMeta(data json.RawMessage, drop ...string) (json.RawMessage, error) {
+	members, err := parseObject(data)
+	if err != nil {
+		return nil, err
+	}
+	return members.encode(drop...)
+}
+
+// without returns a copy that lacks the keys, or nil if nothing is left.
+func without[M ~map[string]json.RawMessage](members M, keys ...string) M {
+	members = maps.Clone(members)
+	for _, key := range keys {
+		delete(members, key)
+	}
+	if len(members) == 0 {
+		return nil
+	}
+	return members
+}
+
+func withoutHopKeys(meta protocol.Meta) protocol.Meta { return without(meta, hopKeys...) }
+
+// outboundParams returns a request's params less what was meant for the bridge.
+func outboundParams(req *server.Request) (json.RawMessage, error) {
+	params, err := parseObject(req.Params)
+	if err != nil {
+		return nil, err
+	}
+	if _, defined := req.Revision.Method(req.Method); defined {
+		params = without(params, "inputResponses", "requestState", "task")
+	}
+	if params == nil {
+		return nil, nil
+	}
+	return params.encode(hopKeys...)
+}
+
+// send makes the call, and returns a result that is exact for the client.
+func (k *call) send(method string, params json.RawMessage, options []client.CallOption) (json.RawMessage, error) {
+	switch method {
+	case protocol.ToolsList.Name():
+		return k.listTools(params, options)
+	case protocol.ToolsCall.Name():
+		return k.callTool(params, options)
+	}
+	raw, err := client.Call(k.ctx, k.conn.client, rawMethod(method), &params, options...)
+	if err != nil {
+		return nil, err
+	}
+	result, err := parseObject(*raw)
+	if err != nil {
+		return nil, err
+	}
+	if string(result["resultType"]) == `"complete"` {
+		delete(result, "resultType") // the server puts it back where it belongs
+	}
+	data, err := result.encode(hopKeys...)
+	if _, defined := k.revision.Method(method); err != nil || !defined {
+		return data, err
+	}
+	return exact(k.revision.SieveResult(nil, method, data))
+}
+
+// exact tells the client why a result cannot reach it; the server would only log that.
+func exact(result []byte, err error) (json.RawMessage, error) {
+	if err != nil {
+		return nil, internalError("The upstream server's result cannot be passed on: " + err.Error())
+	}
+	return result, nil
+}

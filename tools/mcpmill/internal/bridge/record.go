@@ -1,0 +1,140 @@
+package bridge
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/server"
+)
+
+// maxBuffered is how much of an open session is kept in memory rather than in a file.
+const maxBuffered = 256 << 10
+
+// A Recorder writes the clients' traffic as a transcript, one message a line.
+// Sessions have their own ids and revisions, so each is written whole when it ends.
+type Recorder struct {
+	// direct is set if there is only one session, which need not wait.
+	direct bool
+
+	mu    sync.Mutex
+	out   io.Writer
+	parts map[*server.Session]*part
+	err   error // the first
+}
+
+// A part is the transcript of one open session.
+type part struct {
+	spilled *os.File // the start, if it has grown large
+	rest    bytes.Buffer
+	// unanswered is the id of a request that has no session, until its reply.
+	unanswered json.RawMessage
+}
+
+// NewRecorder returns a recorder, which must be closed after the bridge.
+func NewRecorder(out io.Writer) *Recorder {
+	return &Recorder{out: out, parts: map[*server.Session]*part{}}
+}
+
+// Close writes the sessions that have not ended, and reports whether anything was lost.
+func (r *Recorder) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for s := range r.parts {
+		r.finish(s)
+	}
+	return r.err
+}
+
+func (r *Recorder) tap(s *server.Session, fromClient bool, message []byte) {
+	if r.add(s, fromClient, oneLine(message)) {
+		s.OnClose(func(context.Context) error {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.finish(s)
+			return nil
+		})
+	}
+}
+
+// add reports whether the line starts a part.
+func (r *Recorder) add(s *server.Session, fromClient bool, line []byte) (first bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.direct {
+		_, err := r.out.Write(line)
+		r.note(err)
+		return false
+	}
+	p := r.parts[s]
+	if first = p == nil; first {
+		p = &part{}
+		r.parts[s] = p
+	}
+	if s.Revision() != "" {
+		p.unanswered = nil
+	} else if envelope, err := parseObject(line); err == nil && envelope["id"] != nil {
+		if p.unanswered = nil; fromClient && envelope["method"] != nil {
+			p.unanswered = envelope["id"]
+		}
+	}
+	if p.rest.Write(line); p.rest.Len() > maxBuffered {
+		r.note(p.spill())
+	}
+	return first
+}
+
+func (p *part) spill() (err error) {
+	if p.spilled == nil {
+		if p.spilled, err = os.CreateTemp("", "mcpmill-record-"); err != nil {
+			p.rest.Reset()
+			return err
+		}
+	}
+	_, err = p.rest.WriteTo(p.spilled)
+	p.rest = bytes.Buffer{}
+	return err
+}
+
+func (r *Recorder) finish(s *server.Session) {
+	p := r.parts[s]
+	if p == nil {
+		return
+	}
+	delete(r.parts, s)
+	if p.unanswered != nil {
+		// Hanging up cancels such a request. Unrecorded, its id would seem to stay in use.
+		fmt.Fprintf(&p.rest, `{"jsonrpc":"2.0","method":%q,"params":{"requestId":%s,"reason":"the HTTP exchange ended"}}`+"\n",
+			protocol.NotificationsCancelled.Name(), p.unanswered)
+	}
+	if file := p.spilled; file != nil {
+		_, seekErr := file.Seek(0, io.SeekStart)
+		_, copyErr := io.Copy(r.out, file)
+		r.note(errors.Join(seekErr, copyErr, file.Close(), os.Remove(file.Name())))
+	}
+	_, err := p.rest.WriteTo(r.out)
+	r.note(err)
+}
+
+func (r *Recorder) note(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+// oneLine returns a copy with one line break, at its end. In JSON any other is only white space.
+func oneLine(message []byte) []byte {
+	line := append(make([]byte, 0, len(message)+1), bytes.TrimSpace(message)...)
+	for i, c := range line {
+		if c == '\n' || c == '\r' {
+			line[i] = ' '
+		}
+	}
+	return append(line, '\n')
+}

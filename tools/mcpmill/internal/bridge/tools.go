@@ -1,0 +1,69 @@
+package bridge
+
+import (
+	"encoding/json"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/client"
+)
+
+// Tools go through the client's types, which undo the wrapping of output that is
+// not an object. The sieve then wraps schema and output alike, if the client's
+// revision needs it.
+
+func (k *call) listTools(data json.RawMessage, options []client.CallOption) (json.RawMessage, error) {
+	var params protocol.PaginatedRequestParams
+	if len(data) > 0 {
+		if err := protocol.Unmarshal(data, &params); err != nil {
+			return nil, err
+		}
+	}
+	page, err := client.Call(k.ctx, k.conn.client, protocol.ToolsList, &params, options...)
+	if err != nil {
+		return nil, err
+	}
+	for i, tool := range page.Tools {
+		k.conn.schemas.Store(tool.Name, tool.OutputSchema)
+		page.Tools[i].Execution = nil // through the bridge, every tool takes a plain call
+	}
+	page.Meta = withoutHopKeys(page.Meta)
+	if data, err = json.Marshal(page); err != nil {
+		return nil, err
+	}
+	return exact(k.revision.SieveResult(nil, protocol.ToolsList.Name(), data))
+}
+
+func (k *call) callTool(data json.RawMessage, options []client.CallOption) (json.RawMessage, error) {
+	var params protocol.CallToolRequestParams
+	if err := protocol.Unmarshal(data, &params); err != nil {
+		return nil, err
+	}
+	result, err := client.Call(k.ctx, k.conn.client, protocol.ToolsCall, &params, options...)
+	if err != nil {
+		return nil, err
+	}
+	var schema json.RawMessage
+	if result.StructuredContent != nil && k.hasSession() {
+		schema = k.outputSchema(params.Name)
+	}
+	result.Meta = withoutHopKeys(result.Meta)
+	if data, err = json.Marshal(result); err != nil {
+		return nil, err
+	}
+	return exact(k.revision.SieveToolResult(nil, data, schema))
+}
+
+// outputSchema returns the schema that the client last saw, or else the present one.
+// The tool has run by now, so a list that fails must not cost its result.
+func (k *call) outputSchema(name string) json.RawMessage {
+	schemas := &k.conn.schemas
+	if _, known := schemas.Load(name); !known {
+		for tool, err := range k.conn.client.Tools(k.ctx) {
+			if err == nil {
+				schemas.LoadOrStore(tool.Name, tool.OutputSchema)
+			}
+		}
+	}
+	schema, _ := schemas.LoadOrStore(name, json.RawMessage(nil))
+	return schema.(json.RawMessage)
+}

@@ -1,0 +1,160 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/client"
+	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/server"
+)
+
+var errStreamEnded = errors.New("the stream ended in good order")
+
+// A watch follows changes on all connections of one owner, present and future.
+type watch struct {
+	owner  owner
+	filter protocol.SubscriptionFilter
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	// lasting is for a client that cannot be told to listen again. Any other
+	// watch ends with the upstream's stream.
+	lasting bool
+	deliver func(event.Event)
+}
+
+// watch returns the honoured filter once no later change can be missed.
+func (p *pool) watch(w *watch) (honoured protocol.SubscriptionFilter, err error) {
+	p.mu.Lock()
+	p.watches[w] = struct{}{}
+	conns := p.openConns(w.owner)
+	p.mu.Unlock()
+	context.AfterFunc(w.ctx, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.watches, w)
+	})
+	for _, c := range conns {
+		if honoured, err = w.attach(c, false); err != nil {
+			w.cancel(err)
+			break
+		}
+	}
+	return honoured, err
+}
+
+// resumeWatches makes a new connection one of its owner's open ones. If it
+// replaces the last, anything may have changed in between.
+func (c *conn) resumeWatches() {
+	p := c.pool
+	p.mu.Lock()
+	replaces, watches := len(p.openConns(c.owner)) == 0, p.watchesOf(c.owner)
+	c.opened = true
+	p.mu.Unlock()
+	for _, w := range watches {
+		if _, err := w.attach(c, replaces); err != nil && w.ctx.Err() == nil {
+			p.config.Logger.Warn("cannot follow the upstream's changes", "error", err)
+			if !w.lasting {
+				w.cancel(err)
+			}
+		}
+	}
+}
+
+func (w *watch) attach(c *conn, stale bool) (protocol.SubscriptionFilter, error) {
+	sub, err := c.client.Listen(w.ctx, w.filter)
+	if err != nil {
+		return protocol.SubscriptionFilter{}, err
+	}
+	go w.relay(c, sub, stale)
+	return sub.Filter(), nil
+}
+
+func (w *watch) relay(c *conn, sub *client.Subscription, stale bool) {
+	if stale {
+		w.deliverAll(sub.Filter())
+	}
+	end := errStreamEnded
+	for e, err := range sub.Events() {
+		if err != nil {
+			end = err
+		} else {
+			w.deliver(e)
+		}
+	}
+	switch {
+	case errors.Is(end, client.ErrClosed): // by the pool, which has another connection or is about to
+	case !w.lasting:
+		w.cancel(end)
+	default:
+		for e, err := range c.client.Follow(w.ctx, w.filter) {
+			if e.Kind == client.StreamOpened {
+				w.deliverAll(sub.Filter())
+			} else if err == nil {
+				w.deliver(e)
+			}
+		}
+	}
+}
+
+// deliverAll makes up for changes that may have been missed.
+func (w *watch) deliverAll(filter protocol.SubscriptionFilter) {
+	for kind, wanted := range map[event.Kind]bool{
+		event.ToolsChanged: filter.ToolsListChanged, event.PromptsChanged: filter.PromptsListChanged, event.ResourcesChanged: filter.ResourcesListChanged,
+	} {
+		if wanted {
+			w.deliver(event.Event{Kind: kind})
+		}
+	}
+	for _, uri := range filter.ResourceSubscriptions {
+		w.deliver(event.Event{Kind: event.ResourceUpdated, URI: uri})
+	}
+}
+
+// listen serves a stream by itself, since the server's own would carry each
+// client's events to all.
+func (b *Bridge) listen(ctx context.Context, req *server.Request, params *protocol.SubscriptionsListenRequestParams) (*protocol.SubscriptionsListenResult, error) {
+	v := visitorOf(ctx, req)
+	meta, err := protocol.Meta(nil).With(protocol.MetaSubscriptionID, req.ID)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := b.pool.reach(ctx, v); err != nil {
+		return nil, err
+	}
+	events := make(chan event.Event)
+	w := &watch{owner: v.owner, filter: params.Notifications}
+	w.filter.TaskIDs = nil
+	w.ctx, w.cancel = context.WithCancelCause(context.WithoutCancel(b.pool.ctx))
+	defer w.cancel(nil)
+	defer context.AfterFunc(ctx, func() { w.cancel(context.Cause(ctx)) })()
+	w.deliver = func(e event.Event) {
+		select {
+		case events <- e:
+		case <-w.ctx.Done():
+		}
+	}
+	honoured, err := b.pool.watch(w)
+	if err == nil {
+		err = server.Notify(ctx, req, protocol.NotificationsSubscriptionsAcknowledged,
+			&protocol.SubscriptionsAcknowledgedNotificationParams{Meta: meta, Notifications: honoured})
+	}
+	for err == nil {
+		select {
+		case e := <-events:
+			err = notifyOf(ctx, req, e, meta)
+		case <-w.ctx.Done():
+			err = context.Cause(w.ctx)
+		case <-b.leaving.Done():
+			err = errStreamEnded
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case errors.Is(err, errStreamEnded):
+		return &protocol.SubscriptionsListenResult{Meta: meta}, nil
+	}
+	return nil, b.pool.translate(err)
+}

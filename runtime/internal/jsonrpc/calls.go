@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -24,6 +25,8 @@ func (e *SendError) Unwrap() error { return e.Cause }
 
 // Calls matches replies to the requests that one side has sent. The zero value is ready.
 type Calls struct {
+	// Prefix, if set, starts each id, to keep them apart from another sender's.
+	Prefix string
 	lastID atomic.Int64
 
 	mu      sync.Mutex
@@ -41,7 +44,12 @@ type pending struct {
 }
 
 // NextID returns an id that has not been used.
-func (c *Calls) NextID() protocol.RequestID { return protocol.IntID(c.lastID.Add(1)) }
+func (c *Calls) NextID() protocol.RequestID {
+	if c.Prefix != "" {
+		return protocol.StringID(c.Prefix + strconv.FormatInt(c.lastID.Add(1), 10))
+	}
+	return protocol.IntID(c.lastID.Add(1))
+}
 
 // Do calls send, which writes the request with this id, and waits for the reply.
 // It returns the result, which is a JSON object; or the peer's [*protocol.Error],
@@ -148,8 +156,19 @@ func (c *Calls) Close(cause error) {
 	if c.closed == nil {
 		c.closed = &SendError{cause}
 	}
+	c.failAll(c.closed)
+}
+
+// FailAll fails the present calls.
+func (c *Calls) FailAll(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failAll(err)
+}
+
+func (c *Calls) failAll(err error) {
 	for _, call := range c.waiting {
-		call.err = c.closed
+		call.err = err
 		close(call.done)
 	}
 	c.waiting = nil

@@ -35,6 +35,15 @@ func AppendResult(dst []byte, id protocol.RequestID, result []byte) []byte {
 	return append(append(dst, result...), '}')
 }
 
+// AppendResponse appends a response as it was parsed.
+func AppendResponse(dst []byte, m Message) []byte {
+	if m.Error == nil {
+		return AppendResult(dst, m.ID, m.Result)
+	}
+	dst = append(appendID(append(dst, opening...), m.ID), `,"error":`...)
+	return append(append(dst, m.Error...), '}')
+}
+
 // AppendError appends an error response. Without an id it takes the form that
 // the revision prescribes. Data that is not JSON is left out.
 func AppendError(dst []byte, revision protocol.Revision, id protocol.RequestID, failure *protocol.Error) []byte {

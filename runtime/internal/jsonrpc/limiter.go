@@ -36,6 +36,13 @@ func (l *Limiter) TryAcquire(size int) bool {
 	return l.take(size)
 }
 
+// Take takes room for work that cannot be turned away.
+func (l *Limiter) Take(size int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.count, l.bytes = l.count+1, l.bytes+size
+}
+
 func (l *Limiter) take(size int) bool {
 	if l.count > 0 && (l.count >= l.MaxCount || l.bytes+size > l.MaxBytes) {
 		return false

@@ -1,0 +1,47 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+)
+
+// State is what a session has settled with its client. Its JSON is a stored format.
+type State struct {
+	Revision     protocol.Revision     `json:"revision,omitempty"`
+	Client       json.RawMessage       `json:"client,omitempty"`
+	Capabilities json.RawMessage       `json:"capabilities,omitempty"`
+	Initialized  bool                  `json:"initialized,omitempty"`
+	LogLevel     protocol.LoggingLevel `json:"logLevel,omitempty"`
+	// Lists and Resources are the changes that the client is to be told of.
+	Lists     []event.Kind `json:"lists,omitempty"`
+	Resources []string     `json:"resources,omitempty"`
+}
+
+// Sharing is what a server needs for its copy of a session that has others.
+type Sharing struct {
+	// Out is the route for what belongs to no request, and Changes that for change
+	// notifications, which never gives up.
+	Out, Changes Route
+	// Prefix starts the ids of this copy's requests to the client.
+	Prefix string
+	// Save changes the state of all copies, through their Restore. It may call change
+	// more than once. Its errors are fit for the client.
+	Save func(ctx context.Context, change func(*State) error) error
+}
+
+// A SharedSession is one replica's copy of a session.
+type SharedSession interface {
+	Session
+	// Restore adopts a state. Only a copy that watches tells of changes. Calls must not overlap.
+	Restore(state State, watch bool) error
+	// MakeUp tells the client that all it watches has changed.
+	MakeUp()
+	// Relay takes a reply or a cancellation that another copy has received.
+	Relay(m jsonrpc.Message)
+	// Interrupt fails the requests that wait for the client's reply.
+	Interrupt(cause error)
+}

@@ -7,7 +7,6 @@ package rawjson
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"sync"
 	"unicode/utf16"
@@ -20,7 +19,7 @@ const MaxDepth = 1000
 // Check returns an [*Error] unless data is one JSON value in valid Unicode,
 // with no duplicate key and no nesting past [MaxDepth].
 func Check(data []byte) error {
-	verdict := scan(data)
+	verdict, _ := scan(data)
 	if verdict == sound {
 		return nil
 	}
@@ -30,15 +29,8 @@ func Check(data []byte) error {
 // Repair is [Check] for a tolerant reader: where the only faults are invalid
 // UTF-8 or lone surrogates, it returns a copy with U+FFFD in their place.
 func Repair(data []byte) ([]byte, error) {
-	switch verdict := scan(data); verdict {
-	case sound:
-		return data, nil
-	case badUnicode:
-		repaired := replaceBadUnicode(data)
-		return repaired, Check(repaired)
-	default:
-		return nil, explain(data, verdict, true)
-	}
+	outline, err := Read(data)
+	return outline.JSON, err
 }
 
 type verdict uint8
@@ -57,24 +49,25 @@ type scanner struct {
 	data    []byte
 	keys    [][]byte // of the objects that are open
 	texts   []byte   // holds those of the keys that had escapes
+	ends    memberEnds
 	verdict verdict
 }
 
 var scanners = sync.Pool{New: func() any { return &scanner{keys: make([][]byte, 0, 64)} }}
 
-func scan(data []byte) verdict {
+func scan(data []byte) (verdict, memberEnds) {
 	s := scanners.Get().(*scanner)
-	s.data, s.verdict = data, sound
+	s.data, s.verdict, s.ends = data, sound, memberEnds{}
 	if end := s.value(skipSpace(data, 0), 0); end < 0 || skipSpace(data, end) != len(data) {
 		s.verdict = max(s.verdict, malformed)
 	}
-	verdict := s.verdict
+	verdict, ends := s.verdict, s.ends
 	if cap(s.keys) <= 1024 && cap(s.texts) <= 64<<10 {
 		clear(s.keys)
 		s.data, s.keys, s.texts = nil, s.keys[:0], s.texts[:0]
 		scanners.Put(s)
 	}
-	return verdict
+	return verdict, ends
 }
 
 func (s *scanner) at(i int) byte {
@@ -138,7 +131,7 @@ func (s *scanner) object(i, depth int) int {
 	if i = skipSpace(s.data, i+1); s.at(i) == '}' {
 		return i + 1
 	}
-	first, firstText := len(s.keys), len(s.texts)
+	firstKey, firstText := len(s.keys), len(s.texts)
 	for s.at(i) == '"' {
 		end, escaped := s.text(i)
 		if end < 0 {
@@ -157,15 +150,18 @@ func (s *scanner) object(i, depth int) int {
 		if i = s.value(skipSpace(s.data, i+1), depth); i < 0 {
 			return -1
 		}
+		if depth == 1 && len(s.keys) <= len(s.ends) {
+			s.ends[len(s.keys)-1] = i
+		}
 		if i = skipSpace(s.data, i); s.at(i) == ',' {
 			i = skipSpace(s.data, i+1)
 			continue
 		}
-		if s.at(i) != '}' || hasDuplicate(s.keys[first:]) {
+		if s.at(i) != '}' || hasDuplicate(s.keys[firstKey:]) {
 			return -1
 		}
-		clear(s.keys[first:])
-		s.keys, s.texts = s.keys[:first], s.texts[:firstText]
+		clear(s.keys[firstKey:])
+		s.keys, s.texts = s.keys[:firstKey], s.texts[:firstText]
 		return i + 1
 	}
 	return -1
@@ -225,6 +221,8 @@ func (s *scanner) text(i int) (end int, escaped bool) {
 		switch c := s.at(i); {
 		case c == '"':
 			return i + 1, escaped
+		case c == '\\' && unescaped[s.at(i+1)] != 0:
+			i, escaped = i+2, true
 		case c == '\\':
 			size, valid := escapeAt(data[i:])
 			if size == 0 {
@@ -294,8 +292,8 @@ func hexEscape(b []byte) rune {
 // non-ASCII byte from i on, looking at eight bytes at a time.
 func skipPlain(data []byte, i int) int {
 	for ; i+8 <= len(data); i += 8 {
-		if at := firstSpecial(binary.LittleEndian.Uint64(data[i:])); at < 8 {
-			return i + at
+		if marks := specials(wordAt(data, i)); marks != 0 {
+			return i + first(marks)
 		}
 	}
 	for i < len(data) && isPlain(data[i]) {

@@ -68,16 +68,26 @@ func (c *Cursor) NextLiteral() (key Literal, ok bool) {
 // Get returns a member of the current value without moving, or nil if there is
 // none or the value is not an object.
 func (c Cursor) Get(name string) []byte {
-	if c.pos == len(c.data) || c.Peek() != '{' {
+	if !c.Seek(name) {
 		return nil
+	}
+	return c.Value()
+}
+
+// Seek moves to a member of the current value. If there is none, or the value is
+// not an object, it reports false and the cursor is of no more use.
+func (c *Cursor) Seek(name string) bool {
+	if c.pos == len(c.data) || c.Peek() != '{' {
+		return false
 	}
 	c.Enter()
 	for key, ok := c.NextLiteral(); ok; key, ok = c.NextLiteral() {
-		if value := c.Value(); string(key.Raw) == name && !key.Escaped || key.Escaped && key.Is(name) {
-			return value
+		if string(key.Raw) == name && !key.Escaped || key.Escaped && key.Is(name) {
+			return true
 		}
+		c.pos = endOfValue(c.data, c.pos)
 	}
-	return nil
+	return false
 }
 
 // AppendValue appends the current value without white space and moves past it.
@@ -133,6 +143,11 @@ func endOfContainer(data []byte, i int) int {
 }
 
 func endOfString(data []byte, i int) int {
+	if i+9 <= len(data) { // a short one is not worth a call
+		if marks := matches(wordAt(data, i+1), '"'); marks != 0 && data[i+first(marks)] != '\\' {
+			return i + first(marks) + 2
+		}
+	}
 	for {
 		i += 1 + bytes.IndexByte(data[i+1:], '"')
 		before := i - 1
@@ -157,10 +172,16 @@ func Trim(value []byte) []byte {
 // Get follows keys through nested objects. It returns nil where the way ends,
 // also for a nil value.
 func Get(value []byte, keys ...string) []byte {
-	for _, key := range keys {
-		value = NewCursor(value).Get(key)
+	if len(keys) == 0 {
+		return value
 	}
-	return value
+	c := NewCursor(value)
+	for _, key := range keys {
+		if !c.Seek(key) {
+			return nil
+		}
+	}
+	return c.Value()
 }
 
 // IsAbsent reports whether a value from [Get] is missing or null.

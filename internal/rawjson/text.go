@@ -3,20 +3,11 @@ package rawjson
 import (
 	"bytes"
 	"encoding/base64"
-	"math/bits"
+	"encoding/binary"
+	"slices"
 	"unicode/utf8"
 	"unsafe"
 )
-
-// firstSpecial returns the position of the first byte in word that is not
-// plain, or 8.
-func firstSpecial(word uint64) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	// A subtraction sets a byte's high bit where it underflows. Borrows only
-	// disturb later bytes, so the lowest mark is exact.
-	marks := word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)
-	return bits.TrailingZeros64(marks&highs) / 8
-}
 
 // isPlain reports whether c stands for itself in a JSON string and is ASCII.
 func isPlain(c byte) bool { return c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' }
@@ -41,15 +32,29 @@ func String(value []byte) (string, bool) {
 func unescape(text []byte) []byte { return appendUnescaped(make([]byte, 0, len(text)), text) }
 
 func appendUnescaped(out, text []byte) []byte {
-	for {
-		i := bytes.IndexByte(text, '\\')
-		if i < 0 {
-			return append(out, text...)
+	n := len(out)
+	out = slices.Grow(out, len(text))[:n+len(text)] // an escape is longer than what it means
+	for i := 0; i < len(text); {
+		if i+8 <= len(text) { // copy a word, and keep what comes before a backslash
+			word := wordAt(text, i)
+			binary.LittleEndian.PutUint64(out[n:n+8], word)
+			marks := matches(word, '\\')
+			if marks == 0 {
+				i, n = i+8, n+8
+				continue
+			}
+			i, n = i+first(marks), n+first(marks)
 		}
-		out, text = append(out, text[:i]...), text[i:]
-		r, size := firstRune(text)
-		out, text = utf8.AppendRune(out, r), text[size:]
+		if text[i] != '\\' {
+			out[n], i, n = text[i], i+1, n+1
+		} else if c := unescaped[text[i+1]]; c != 0 {
+			out[n], i, n = c, i+2, n+1
+		} else {
+			r, size := firstRune(text[i:])
+			i, n = i+size, n+utf8.EncodeRune(out[n:], r)
+		}
 	}
+	return out[:n]
 }
 
 var escapes = [utf8.RuneSelf]byte{'"': '"', '\\': '\\', '\b': 'b', '\f': 'f', '\n': 'n', '\r': 'r', '\t': 't'}
@@ -61,30 +66,36 @@ func AppendString(dst []byte, text string) []byte {
 
 // AppendQuoted is [AppendString] for bytes.
 func AppendQuoted(dst, text []byte) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	copied := 0
-	for i := skipPlain(text, 0); i < len(text); i = skipPlain(text, i) {
-		c := text[i]
-		if c >= utf8.RuneSelf {
-			if _, size := utf8.DecodeRune(text[i:]); size > 1 {
-				i += size
+	dst = append(slices.Grow(dst, len(text)+2), '"')
+	for i := 0; i < len(text); {
+		if i+8 <= len(text) { // copy a word, and keep its plain start
+			word := wordAt(text, i)
+			dst = binary.LittleEndian.AppendUint64(dst, word)
+			marks := specials(word)
+			if marks == 0 {
+				i += 8
 				continue
 			}
+			dst, i = dst[:len(dst)-8+first(marks)], i+first(marks)
 		}
-		dst = append(dst, text[copied:i]...)
-		switch {
+		switch c := text[i]; {
 		case c >= utf8.RuneSelf:
-			dst = utf8.AppendRune(dst, utf8.RuneError)
+			for i < len(text) && text[i] >= utf8.RuneSelf {
+				r, size := utf8.DecodeRune(text[i:])
+				dst, i = utf8.AppendRune(dst, r), i+size
+			}
+			continue
 		case escapes[c] != 0:
 			dst = append(dst, '\\', escapes[c])
-		default:
+		case c < ' ':
+			const hex = "0123456789abcdef"
 			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
+		default:
+			dst = append(dst, c)
 		}
 		i++
-		copied = i
 	}
-	return append(append(dst, text[copied:]...), '"')
+	return append(dst, '"')
 }
 
 // Quote returns text as a JSON string.

@@ -76,21 +76,21 @@ func (out *sifter) finish(refusal *Refusal) ([]byte, *Refusal) {
 	return out.dst, nil
 }
 
-func (out *sifter) whole(s *shape.Shape, data []byte) *Refusal {
+func (out *sifter) whole(s *shape.Shape, data []byte) (refusal *Refusal) {
+	if s.Rewrite != "" {
+		if data, refusal = rewrite(s, rawjson.Trim(data), out.outputSchema); refusal != nil {
+			return refusal
+		}
+	}
 	c := rawjson.NewCursor(data)
-	return out.value(s, &c)
+	return out.match(s, &c)
 }
 
 func (out *sifter) value(s *shape.Shape, c *rawjson.Cursor) *Refusal {
 	if s.Rewrite == "" {
 		return out.match(s, c)
 	}
-	rewritten, refusal := rewrite(s, c.Value(), out.outputSchema)
-	if refusal != nil {
-		return refusal
-	}
-	inner := rawjson.NewCursor(rewritten)
-	return out.match(s, &inner)
+	return out.whole(s, c.Value())
 }
 
 func (out *sifter) match(s *shape.Shape, c *rawjson.Cursor) *Refusal {

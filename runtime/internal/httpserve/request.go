@@ -92,7 +92,11 @@ func readBounded(w http.ResponseWriter, r *http.Request, limit int, timeout time
 	}
 	control := http.NewResponseController(w)
 	// A length that is only claimed gets no more memory than one part.
-	body := make([]byte, 0, min(max(r.ContentLength, 511), partSize)+1)
+	size := min(r.ContentLength, partSize)
+	if size <= 0 {
+		size = 511
+	}
+	body := make([]byte, 0, size+1)
 	for {
 		_ = control.SetReadDeadline(deadline(timeout)) // not every writer has deadlines
 		n, err := r.Body.Read(body[len(body):cap(body)])

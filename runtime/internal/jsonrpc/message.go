@@ -39,22 +39,22 @@ type Message struct {
 // does. It returns one message, or the members of a batch. Params that are only
 // a part of the input are copied, so that the limits count all that they hold.
 func Parse(data []byte) (single Message, batch []Message) {
-	checked, err := rawjson.Repair(data)
+	outline, err := rawjson.Read(data)
 	if err != nil {
 		return unreadable(data, err), nil
 	}
-	if checked = rawjson.Trim(checked); !rawjson.IsArray(checked) {
-		single = parseEnvelope(checked)
+	if !rawjson.IsArray(rawjson.Trim(outline.JSON)) {
+		single = parseEnvelope(&outline)
 		if len(data) > len(single.Params)+envelopeSize {
 			single.Params = bytes.Clone(single.Params)
 		}
 		return single, nil
 	}
-	for member := range rawjson.Elements(checked) {
+	for member := range rawjson.Elements(outline.JSON) {
 		if len(batch) == MaxBatch {
 			return Message{Fault: InvalidRequest("the batch has too many members")}, nil
 		}
-		batch = append(batch, parseEnvelope(member))
+		batch = append(batch, parseEnvelope(&rawjson.Outline{JSON: member}))
 		batch[len(batch)-1].Params = bytes.Clone(batch[len(batch)-1].Params)
 	}
 	if batch == nil {
@@ -98,12 +98,12 @@ func InternalError() *protocol.Error {
 	return &protocol.Error{Code: protocol.CodeInternalError, Message: "Internal error"}
 }
 
-func parseEnvelope(data []byte) (m Message) {
-	if !rawjson.IsObject(data) {
+func parseEnvelope(envelope *rawjson.Outline) (m Message) {
+	if !rawjson.IsObject(rawjson.Trim(envelope.JSON)) {
 		return Message{Fault: InvalidRequest("a message must be an object")}
 	}
 	var version, id, method []byte
-	for key, value := range rawjson.Members(data) {
+	for key, value := range envelope.Members() {
 		switch string(key) {
 		case "jsonrpc":
 			version = value
@@ -134,6 +134,7 @@ func parseEnvelope(data []byte) (m Message) {
 	case !goodID:
 		m.Fault = InvalidRequest(`"id" must be a string or an integer`)
 	}
+	m.Result, m.Error = nil, nil // stray ones would keep the whole input in memory
 	return m
 }
 

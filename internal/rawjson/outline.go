@@ -1,0 +1,52 @@
+package rawjson
+
+import "iter"
+
+// An Outline is checked JSON, with what the check has learnt of its outermost
+// object. That saves going through the members a second time to find their ends.
+type Outline struct {
+	JSON []byte
+	ends memberEnds
+}
+
+// memberEnds has the offsets after the first values of an object, and then zeros.
+type memberEnds [6]int
+
+// Read is [Repair] with an outline.
+func Read(data []byte) (Outline, error) {
+	switch verdict, ends := scan(data); verdict {
+	case sound:
+		return Outline{data, ends}, nil
+	case badUnicode:
+		repaired := replaceBadUnicode(data)
+		return Outline{JSON: repaired}, Check(repaired)
+	default:
+		return Outline{}, explain(data, verdict, true)
+	}
+}
+
+// Members is [Members] of the outline's JSON.
+func (o *Outline) Members() iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		c := NewCursor(o.JSON)
+		if !IsObject(o.JSON[c.pos:]) {
+			return
+		}
+		c.Enter()
+		for i := 0; ; i++ {
+			key, ok := c.NextKey()
+			if !ok {
+				return
+			}
+			start := c.pos
+			if i < len(o.ends) && o.ends[i] > 0 {
+				c.pos = o.ends[i]
+			} else {
+				c.Value()
+			}
+			if !yield(key, o.JSON[start:c.pos:c.pos]) {
+				return
+			}
+		}
+	}
+}

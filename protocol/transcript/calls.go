@@ -20,8 +20,10 @@ type call struct {
 	revision protocol.Revision // empty if the request was unreadable
 	method   string            // empty unless the revision defines it
 	foreign  string            // the unknown revision that it names, quoted
-	asTask   bool
 	session  int
+	// takesTask means that a task may answer it, and task is the one that it fetches.
+	takesTask bool
+	task      idKey
 	// abandoned means that a response may still come, but the id is free.
 	abandoned bool
 	// either marks two calls of which one, it is unknown which, got an error.

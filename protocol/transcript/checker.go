@@ -88,6 +88,7 @@ type Checker struct {
 
 	session
 	calls     calls
+	tasks     window[task] // which outlast sessions
 	held      []input
 	heldBytes int
 	messages  int

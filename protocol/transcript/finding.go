@@ -38,6 +38,8 @@ const (
 	RuleReusedID protocol.Rule = "reused-id"
 	// RuleRevision is a message that names a revision other than the one it is judged at.
 	RuleRevision protocol.Rule = "revision"
+	// RuleTask is a task that ends twice, or whose result is not final or does not name it.
+	RuleTask protocol.Rule = "task"
 )
 
 // Finding is one thing that is wrong with a message. Pointer and Message may

@@ -23,8 +23,8 @@ func (c *Checker) call(m *message) {
 	default:
 		c.kind(m, r, info)
 		c.params(m, r, foreign)
-		if !info.Notification {
-			pending.method, pending.asTask = info.Name, rawjson.Get(m.params, "task") != nil
+		if c.taskCall(m, r, pending); !info.Notification {
+			pending.method = info.Name
 		}
 	}
 	if pending.from == UnknownSender {

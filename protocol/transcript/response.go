@@ -80,15 +80,9 @@ func (c *Checker) result(m *message, r protocol.Revision, request *call) {
 		return
 	}
 	c.violations(m.place, "/result", r.CheckResult(method, m.result))
-	if request != nil && !request.asTask && r.Traits().Handshake && isTask(r, method, m.result) {
-		c.fail(m.place, protocol.RuleSchema, "/result/task", "got a task, but the request did not ask for one")
+	if request != nil {
+		c.taskResult(m, r, request)
 	}
-}
-
-// isTask knows a result that is valid only as a task to poll.
-func isTask(r protocol.Revision, method string, result []byte) bool {
-	return rawjson.Get(result, "task") != nil && r.ValidateResult(method, result) == nil &&
-		r.ValidateResult(method, rawjson.Set(result, "task", nil)) != nil
 }
 
 // isOneSided tells a capture of what a server sent, which cannot hold the requests.

@@ -15,11 +15,6 @@ import (
 	"syscall"
 )
 
-// excluded are the patterns of the scenarios that are not gated.
-var excluded = []string{
-	"tasks-*",
-}
-
 // A set is the scenarios of one revision.
 type set struct {
 	revision string
@@ -46,7 +41,7 @@ type options struct {
 func main() {
 	log.SetFlags(0)
 	var o options
-	flag.StringVar(&o.scenario, "scenario", "", "run only the scenarios that match this `pattern`, even excluded ones")
+	flag.StringVar(&o.scenario, "scenario", "", "run only the scenarios that match this `pattern`")
 	flag.StringVar(&o.revision, "revision", "", "run only the set of this `revision`")
 	flag.StringVar(&o.output, "o", "bin/conformance", "keep the fixtures, checks and logs of the last run in this `directory`")
 	flag.BoolVar(&o.update, "update", false, "record in "+expectedFile+" the checks that passing scenarios have gained")
@@ -104,12 +99,6 @@ func (o options) runSets(ctx context.Context, s *suite) (results []result, err e
 }
 
 func (o options) selects(r run) bool {
-	matches := func(pattern string) bool {
-		ok, _ := path.Match(pattern, r.scenario) // a malformed pattern selects nothing, which fails
-		return ok
-	}
-	if o.revision != "" && o.revision != r.revision {
-		return false
-	}
-	return matches(o.scenario) || o.scenario == "" && !slices.ContainsFunc(excluded, matches)
+	matches, _ := path.Match(o.scenario, r.scenario) // a malformed pattern selects nothing, which fails
+	return (matches || o.scenario == "") && (o.revision == "" || o.revision == r.revision)
 }

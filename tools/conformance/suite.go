@@ -133,7 +133,7 @@ func (s *suite) play(ctx context.Context, set set, runs []run, whole bool) (resu
 		if !set.frozen {
 			args = append(args, "--suite", "all")
 		}
-		_ = s.command(ctx, args...).Run() // its status covers excluded scenarios, and leaves out unscored ones
+		_ = s.command(ctx, args...).Run() // its status leaves out unscored scenarios
 	}
 	for _, r := range runs {
 		var err error

@@ -32,7 +32,7 @@ func main() {
 func run(address string) error {
 	srv := server.New("mcpmill-conformance", "1.0.0")
 	err := errors.Join(addContentTools(srv), addStreamingTools(srv), addInputTools(srv), addFormTools(srv),
-		addSchemaTools(srv), addChangeTools(srv), addPrompts(srv), addResources(srv))
+		addSchemaTools(srv), addChangeTools(srv), addTaskTools(srv), addPrompts(srv), addResources(srv))
 	if err != nil {
 		return err
 	}

@@ -58,7 +58,7 @@ func isURL(arg string) bool {
 
 // split takes the TARGET off the arguments, which must leave one for each name.
 func split(cmd *cobra.Command, args, names []string) (endpoint *url.URL, command []string, err error) {
-	own := args
+	var own []string
 	switch dash := cmd.ArgsLenAtDash(); {
 	case dash == len(args):
 		return nil, nil, errors.New(`no command follows "--"`)

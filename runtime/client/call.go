@@ -15,7 +15,7 @@ import (
 // result. Params may be nil, and are never changed.
 //
 // P and R may be [json.RawMessage]. A raw result is the server's own, with no
-// default supplied and no wrapping undone.
+// default supplied and no wrapping undone, and no task is invited or waited for.
 func Call[P, R any](ctx context.Context, c *Client, method protocol.Method[P, R], params *P, options ...CallOption) (*R, error) {
 	s, err := c.current(ctx)
 	if err != nil {
@@ -42,7 +42,11 @@ func call[P, R any](ctx context.Context, s *session, method protocol.Method[P, R
 	if err != nil {
 		return nil, err
 	}
-	if data, err = s.call(ctx, method.Name(), data, newCallConfig(options)); err != nil {
+	config := newCallConfig(options)
+	if _, typed := any((*R)(nil)).(*protocol.CallToolResult); typed && method.Name() == protocol.ToolsCall.Name() {
+		config.takesTask, config.awaitsTask = true, true
+	}
+	if data, err = s.call(ctx, method.Name(), data, config); err != nil {
 		return nil, err
 	}
 	return decodeResult[R](method.Name(), data)
@@ -66,6 +70,9 @@ func (s *session) call(ctx context.Context, method string, params []byte, config
 	if err != nil {
 		return nil, fmt.Errorf("params of %s: %w", method, err)
 	}
+	if config.takesTask {
+		params = s.invitingTask(ctx, params)
+	}
 	slot := s.cacheSlot(ctx, method, params, config)
 	if result := slot.load(); result != nil {
 		return result, nil
@@ -80,11 +87,18 @@ func (s *session) call(ctx context.Context, method string, params []byte, config
 		x := &exchange{session: s, dialect: s.dialect.Load(), timeout: s.client.timeoutFor(ctx, config.timeout), reporter: reporter}
 		result, err := x.requestMirrored(ctx, method, params)
 		s.awaitLogs(ctx, lastLog)
+		if err != nil && round == 0 && config.takesTask && lacksTasks(err) {
+			params = s.declaringTasks(params)
+			continue
+		}
 		if err != nil {
 			slot.failed(err)
 			return nil, err
 		}
 		if kind, _ := rawjson.String(rawjson.Get(result, resultTypeKey)); kind != resultInputRequired {
+			if config.awaitsTask {
+				return s.client.finalResult(ctx, result, config)
+			}
 			if round == 0 {
 				slot.store(result)
 			}

@@ -50,7 +50,7 @@ func (c *Client) Listen(ctx context.Context, filter protocol.SubscriptionFilter,
 	if payload.Row(s.revision(), protocol.SubscriptionsListen.Name()) == nil {
 		listen = s.subscribe
 	}
-	filter.ResourceSubscriptions = slices.Clone(filter.ResourceSubscriptions)
+	filter.ResourceSubscriptions, filter.TaskIDs = slices.Clone(filter.ResourceSubscriptions), slices.Clone(filter.TaskIDs)
 	go func() { sub.end(ctx, listen(ctx, sub, filter, options)) }()
 	select {
 	case <-sub.acknowledged:
@@ -155,6 +155,9 @@ func (s *session) listen(ctx context.Context, sub *Subscription, filter protocol
 	if err == nil {
 		params, err = config.apply(params)
 	}
+	if err == nil && len(filter.TaskIDs) > 0 {
+		params = s.declaringTasks(params)
+	}
 	if err == nil {
 		x := &exchange{session: s, dialect: s.dialect.Load(), timeout: s.client.timeoutFor(ctx, config.timeout), subscription: sub}
 		_, err = x.request(ctx, method, params)
@@ -194,6 +197,9 @@ func newEvent(kind event.Kind, params []byte) event.Event {
 	e := event.Event{Kind: kind}
 	if kind == event.ResourceUpdated {
 		e.URI, _ = rawjson.String(rawjson.Get(params, "uri"))
+	}
+	if kind == event.TaskChanged {
+		e.TaskID, _ = rawjson.String(rawjson.Get(params, "taskId"))
 	}
 	return e
 }

@@ -158,6 +158,9 @@ type callConfig struct {
 	input       *input
 	manualInput bool
 	refresh     bool
+	taskStatus  func(protocol.Task)
+	takesTask   bool // the server may answer with a task
+	awaitsTask  bool // and the call then waits for it
 }
 
 func newCallConfig(options []CallOption) *callConfig {

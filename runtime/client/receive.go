@@ -107,7 +107,7 @@ func (s *session) receiveNotification(m jsonrpc.Message, size int) {
 		if s.progress.get(idAt(m.Params, protocol.MetaProgressToken)).report(m.Params, size) {
 			return
 		}
-	case string(event.ToolsChanged), string(event.PromptsChanged), string(event.ResourcesChanged), string(event.ResourceUpdated):
+	case string(event.ToolsChanged), string(event.PromptsChanged), string(event.ResourcesChanged), string(event.ResourceUpdated), string(event.TaskChanged):
 		s.receiveEvent(event.Kind(m.Method), m.Params)
 	}
 	handler := s.client.handlers.notification(m.Method)

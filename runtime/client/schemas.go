@@ -58,6 +58,8 @@ type outputSchemas struct {
 	listed map[string]*outputSchema
 	stale  atomic.Bool
 	given  sync.Map // by name, the last *outputSchema that a caller brought along
+	// longRunning has, by name, whether a listed tool can be called as a task.
+	longRunning sync.Map
 }
 
 func (o *outputSchemas) known(tool protocol.Tool) *outputSchema {
@@ -85,7 +87,7 @@ func (c *Client) outputSchema(ctx context.Context, name string, doubted *outputS
 	defer o.lock.release()
 	schema, known := o.listed[name]
 	if stale := o.stale.Swap(false); stale || !known || schema != nil && schema == doubted {
-		listed, err := c.listOutputSchemas(ctx, o.listed != nil)
+		listed, err := o.list(ctx, c, o.listed != nil)
 		if err != nil {
 			o.stale.Store(true)
 			return nil, err
@@ -101,7 +103,7 @@ func (c *Client) outputSchema(ctx context.Context, name string, doubted *outputS
 	return schema, schema.usable()
 }
 
-func (c *Client) listOutputSchemas(ctx context.Context, refresh bool) (map[string]*outputSchema, error) {
+func (o *outputSchemas) list(ctx context.Context, c *Client, refresh bool) (map[string]*outputSchema, error) {
 	schemas := map[string]*outputSchema{}
 	for tool, err := range c.Tools(ctx, func(c *callConfig) { c.refresh = refresh }) {
 		if refusal, _ := errors.AsType[*protocol.Error](err); refusal != nil && refusal.Code == protocol.CodeMethodNotFound {
@@ -111,6 +113,7 @@ func (c *Client) listOutputSchemas(ctx context.Context, refresh bool) (map[strin
 			return nil, fmt.Errorf("list the tools for their output schemas: %w", err)
 		}
 		schemas[tool.Name] = newOutputSchema(tool)
+		o.longRunning.Store(tool.Name, isLongRunning(tool))
 	}
 	return schemas, nil
 }

@@ -20,7 +20,18 @@ var errNoToolName = errors.New("the tool has no name")
 // CallTool calls a tool. Args is nil or anything that encodes as a JSON object,
 // a [json.RawMessage] included. A tool's own failure is a result with IsError
 // set, not an error.
+//
+// If the server makes the call a task, CallTool waits for that, and cancels it when
+// ctx ends. Its errors are then inside a [*TaskError].
 func (c *Client) CallTool(ctx context.Context, name string, args any, options ...CallOption) (*protocol.CallToolResult, error) {
+	params, err := toolParams(name, args)
+	if err != nil {
+		return nil, err
+	}
+	return Call(ctx, c, protocol.ToolsCall, params, options...)
+}
+
+func toolParams(name string, args any) (*protocol.CallToolRequestParams, error) {
 	if name == "" {
 		return nil, errNoToolName
 	}
@@ -34,7 +45,7 @@ func (c *Client) CallTool(ctx context.Context, name string, args any, options ..
 	if err != nil {
 		return nil, fmt.Errorf("arguments of tool %q: %w", name, err)
 	}
-	return Call(ctx, c, protocol.ToolsCall, &protocol.CallToolRequestParams{Name: name, Arguments: arguments}, options...)
+	return &protocol.CallToolRequestParams{Name: name, Arguments: arguments}, nil
 }
 
 // CallListedTool is [Client.CallTool] for a tool from a list. Structured output

@@ -29,7 +29,8 @@ type Question[T any] struct {
 // Up to 2025-11-25 it sends a request and waits. From 2026-07-28 on it returns
 // [ErrInputRequired], which the handler must return; the client then repeats the
 // request, the handler runs again from its start, and Answer returns at once. So
-// code before a question may run several times: see [Once].
+// code before a question may run several times: see [Once]. In a task it waits
+// at every revision, and the handler runs once.
 //
 // If the client cannot be asked this, the error is a [*MissingCapabilityError].
 func (q *Question[T]) Answer(ctx context.Context) (answer T, err error) {

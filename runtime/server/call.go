@@ -35,6 +35,7 @@ type call struct {
 	exact        []byte // the result that needs no more sieving
 	outputSchema []byte
 	stream       *listener // set up, and waiting for the middleware to succeed
+	task         *taskRun  // that the call is the work of, if any
 
 	sending  sync.RWMutex
 	finished bool // under sending

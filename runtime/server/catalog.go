@@ -80,14 +80,24 @@ func (c *catalog[T]) current() *view[T] {
 // means the same to every replica.
 const cursorPrefix = "after:"
 
-func (v *view[T]) seek(cursor []byte) (start int, err error) {
-	if len(cursor) == 0 {
-		return 0, nil
-	}
+func cursorAfter(key string) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(cursorPrefix + key))
+}
+
+// lastListed returns the key that a cursor names, which is empty for no cursor.
+func lastListed(cursor []byte) (string, error) {
 	decoded, err := base64.RawURLEncoding.DecodeString(string(cursor))
 	last, ok := strings.CutPrefix(string(decoded), cursorPrefix)
-	if err != nil || !ok {
-		return 0, errors.New("/cursor: not a cursor of this server")
+	if err != nil || !ok && len(cursor) > 0 {
+		return "", errors.New("/cursor: not a cursor of this server")
+	}
+	return last, nil
+}
+
+func (v *view[T]) seek(cursor []byte) (start int, err error) {
+	last, err := lastListed(cursor)
+	if err != nil || len(cursor) == 0 {
+		return 0, err
 	}
 	start, found := slices.BinarySearch(v.keys, last)
 	if found {
@@ -149,8 +159,7 @@ func listEndpoint[T listed](s *Server, c *catalog[T], key string) endpoint {
 			dst = append(rawjson.AppendComma(dst), item.listing()...)
 		}
 		if dst = append(dst, ']'); end < len(v.items) {
-			cursor := base64.RawURLEncoding.EncodeToString([]byte(cursorPrefix + v.keys[end-1]))
-			dst = rawjson.AppendString(rawjson.AppendKey(dst, "nextCursor"), cursor)
+			dst = rawjson.AppendString(rawjson.AppendKey(dst, "nextCursor"), cursorAfter(v.keys[end-1]))
 		}
 		dst = strconv.AppendInt(rawjson.AppendKey(dst, "ttlMs"), s.cacheTTL.Milliseconds(), 10)
 		dst = rawjson.AppendString(rawjson.AppendKey(dst, "cacheScope"), string(cmp.Or(s.cacheScope, protocol.CacheScopePrivate)))

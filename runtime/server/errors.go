@@ -42,12 +42,12 @@ func (e *MissingCapabilityError) Error() string {
 	return "the client does not have the capability " + e.Capability
 }
 
-func (e *MissingCapabilityError) wire() *protocol.Error {
+func missingCapabilityError(path ...string) *protocol.Error {
 	data := []byte("{}")
-	for _, key := range slices.Backward(strings.Split("requiredCapabilities."+e.Capability, ".")) {
+	for _, key := range slices.Backward(append([]string{"requiredCapabilities"}, path...)) {
 		data = rawjson.Set(nil, key, data)
 	}
-	return &protocol.Error{Code: protocol.CodeMissingCapability, Message: "Missing required client capability: " + e.Capability, Data: data}
+	return &protocol.Error{Code: protocol.CodeMissingCapability, Message: "Missing required client capability: " + strings.Join(path, "."), Data: data}
 }
 
 func unsupportedRevision(requested string, supported []string) *protocol.Error {
@@ -119,7 +119,7 @@ func (d *dialect) protocolError(err error) *protocol.Error {
 		return failure
 	}
 	if missing, ok := errors.AsType[*MissingCapabilityError](err); ok && d.Errors[int64(protocol.CodeMissingCapability)] != "" {
-		return missing.wire()
+		return missingCapabilityError(strings.Split(missing.Capability, ".")...)
 	}
 	return nil
 }

@@ -38,10 +38,13 @@ func (s *Server) provideBasics() {
 	if s.declared.Resources != nil {
 		s.provideResources()
 	}
+	if s.declared.Tasks != nil || s.declared.Extensions[protocol.ExtensionTasks] != nil {
+		s.provideTasks()
+	}
 }
 
 func (s *Server) initialize(_ context.Context, req *Request, _ *protocol.InitializeRequestParams) (*protocol.InitializeResult, error) {
-	capabilities := s.capabilities()
+	capabilities := s.tasks.declare(req, s.capabilities())
 	if req.Session.fleeting {
 		capabilities = withoutChanges(capabilities)
 	}
@@ -53,10 +56,10 @@ func (s *Server) initialize(_ context.Context, req *Request, _ *protocol.Initial
 	}, nil
 }
 
-func (s *Server) discover(context.Context, *Request, *protocol.RequestParams) (*protocol.DiscoverResult, error) {
+func (s *Server) discover(_ context.Context, req *Request, _ *protocol.RequestParams) (*protocol.DiscoverResult, error) {
 	return &protocol.DiscoverResult{
 		SupportedVersions: s.dialects.names(),
-		Capabilities:      s.capabilities(),
+		Capabilities:      s.tasks.declare(req, s.capabilities()),
 		Instructions:      s.instructions,
 		TTLMs:             s.cacheTTL.Milliseconds(),
 		CacheScope:        s.cacheScope,

@@ -35,10 +35,15 @@ type question struct {
 	err    error
 }
 
+// request returns the question as a member of inputRequests.
+func (q *question) request() []byte {
+	return rawjson.Set(rawjson.Set(nil, "method", rawjson.Quote(q.method)), "params", q.params)
+}
+
 // asksInResults reports whether the request's questions travel in its result.
 func (r *Request) asksInResults() bool {
 	row := r.state.dialect.row(endpointKey{method: r.state.method})
-	return row != nil && row.Params.Field("inputResponses") != nil
+	return row != nil && row.Params.Field("requestState") != nil && r.state.task == nil
 }
 
 func (r *Request) inquiry() *inquiry {
@@ -69,7 +74,7 @@ func (in *inquiry) pose(key, method string, params []byte) (*question, error) {
 		return nil, in.err
 	case slices.ContainsFunc(in.posed, func(q *question) bool { return q.key == key }):
 		return nil, fmt.Errorf("two questions of one request have the key %q", key)
-	case !in.req.state.dialect.Handshake && !in.req.asksInResults():
+	case !in.req.state.dialect.Handshake && !in.req.asksInResults() && in.req.state.task == nil:
 		return nil, fmt.Errorf("at %s a client cannot be asked anything during %s", in.req.Revision, in.req.Method)
 	}
 	q := &question{key: key, method: method, params: params}
@@ -88,6 +93,9 @@ func (in *inquiry) answer(ctx context.Context, q *question) ([]byte, error) {
 			return nil, ErrInputRequired
 		}
 		return q.reply, nil
+	}
+	if run := in.req.state.task; run != nil {
+		return run.answer(ctx, in, q)
 	}
 	in.sendAll()
 	select {
@@ -140,8 +148,7 @@ func (in *inquiry) inputRequired() ([]byte, error) {
 	var requests []byte
 	for _, q := range in.posed {
 		if q.reply == nil {
-			request := rawjson.Set(rawjson.Set(nil, "method", rawjson.Quote(q.method)), "params", q.params)
-			requests = rawjson.Set(requests, q.key, request)
+			requests = rawjson.Set(requests, q.key, q.request())
 		}
 	}
 	if requests == nil {

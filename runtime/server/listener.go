@@ -29,6 +29,8 @@ type listener struct {
 	route   route
 	id      protocol.RequestID // zero unless it is a stream
 	size    int                // of a stream, as counted against the limit
+	// wake stands in for a client, where the server itself waits for a task to change.
+	wake chan struct{}
 
 	// These are under the hub's lock.
 	wants   map[event.Event]struct{}
@@ -38,6 +40,8 @@ type listener struct {
 	acknowledgment []byte
 	result         []byte
 	queue          eventqueue.Queue
+	taskStates     map[event.Event][]byte // the params of the queued events of tasks
+	unfollow       func()                 // stops following tasks; may be nil
 	ending         ending
 	opened         bool // it may write
 	scheduled      bool // a flush waits or runs, or has written the end
@@ -50,7 +54,13 @@ func (l *listener) open(result []byte) {
 	l.update(func() { l.opened, l.result = true, result })
 }
 
-func (l *listener) push(e event.Event) { l.update(func() { l.queue.Push(e) }) }
+func (l *listener) push(e event.Event) {
+	if l.wake != nil {
+		poke(l.wake)
+		return
+	}
+	l.update(func() { l.queue.Push(e) })
+}
 
 // end stops the events. Only the client's own cancellation overrides an earlier ending.
 func (l *listener) end(how ending) {
@@ -68,6 +78,9 @@ func (l *listener) discard() {
 	wanted := hub.remove(l)
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.unfollow != nil {
+		l.unfollow()
+	}
 	if l.size > 0 {
 		hub.room.Release(l.size)
 		l.size = 0
@@ -144,7 +157,8 @@ func (l *listener) finish(how ending) {
 }
 
 func (l *listener) eventFrame(e event.Event) []byte {
-	var params []byte
+	params := l.taskStates[e]
+	delete(l.taskStates, e)
 	if e.Kind == event.ResourceUpdated {
 		params = rawjson.Set(nil, "uri", rawjson.Quote(e.URI))
 	}

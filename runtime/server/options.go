@@ -32,7 +32,8 @@ type config struct {
 	stateKeys     *StateKeys
 	stateLifetime time.Duration
 
-	taskStore task.Store
+	taskStore  task.Store
+	taskLimits TaskLimits
 
 	limits      Limits
 	gracePeriod time.Duration

@@ -57,7 +57,7 @@ func (s *Server) admit(req *Request) (endpoint, error) {
 		return nil, jsonrpc.MethodNotFound(req.Method)
 	}
 	if row != nil {
-		if err := payload.ValidateParams(row, req.Params); err != nil {
+		if err := payload.ValidateParams(row, req.Params); err != nil && !faultyOnlyInAnswers(row, req) {
 			return nil, req.invalidParams(err)
 		}
 	}
@@ -67,6 +67,11 @@ func (s *Server) admit(req *Request) (endpoint, error) {
 	}
 	if c.gated() && req.Method != protocol.Initialize.Name() && req.Method != protocol.Ping.Name() {
 		return nil, req.invalidParams(errBeforeHandshake)
+	}
+	if row != nil && row.Extension != "" {
+		if err := req.needsExtension(row.Extension); err != nil {
+			return nil, err
+		}
 	}
 	if req.asksInResults() && !rawjson.IsAbsent(rawjson.Get(req.Params, "requestState")) {
 		if err := req.inquiry().err; err != nil {
@@ -188,11 +193,16 @@ func (s *Server) run(c *call) ([]byte, *protocol.Error) {
 	if err == nil {
 		return result, nil
 	}
+	return nil, c.failure(err)
+}
+
+// failure returns what the client learns of an error, and logs any other.
+func (c *call) failure(err error) *protocol.Error {
 	failure := c.dialect.protocolError(err)
 	if failure == nil {
 		c.logFailure(err)
 	}
-	return nil, cmp.Or(failure, jsonrpc.InternalError())
+	return cmp.Or(failure, jsonrpc.InternalError())
 }
 
 func (s *Server) runChain(c *call) (result json.RawMessage, err error) {

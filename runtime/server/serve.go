@@ -28,6 +28,7 @@ func Stateless() ServeOption { return func(c *serveConfig) { c.stateless = true 
 // Either way it ends gracefully. Listen streams get their final result, calls
 // that finish within the grace period are answered, the others are cancelled,
 // and the clean-ups run. It returns an error only if the connection failed.
+// Tasks outlast the input, but once ctx ends they too have only the grace period.
 func (s *Server) Serve(ctx context.Context, conn transport.Conn, options ...ServeOption) error {
 	var config serveConfig
 	for _, option := range options {
@@ -58,6 +59,9 @@ func (s *Server) Serve(ctx context.Context, conn transport.Conn, options ...Serv
 	stopWriting()
 	closeErr := conn.Close()
 	session.close()
+	if ctx.Err() != nil {
+		s.endTasks(session.ctx, func(from *Session) bool { return from == session })
+	}
 	if err == nil {
 		return closeErr
 	}

@@ -26,6 +26,7 @@ type Server struct {
 	handler  Handler    // the server middleware around the pipeline
 	dispatch Dispatcher // the dispatch middleware around that; nil if there is none
 	hub      hub
+	tasks    *tasks
 
 	registering sync.Mutex
 	endpoints   atomic.Pointer[map[endpointKey]endpoint] // replaced, never changed
@@ -54,6 +55,7 @@ func New(name, version string, options ...Option) *Server {
 	s.info.Name, s.info.Version, s.limits = name, version, s.limits.withDefaults()
 	s.dialects = newDialects(s.revisions, s.info)
 	s.hub = hub{bus: s.bus, logger: s.logger, room: jsonrpc.Limiter{MaxCount: s.limits.Subscriptions, MaxBytes: s.limits.SubscriptionBytes}}
+	s.tasks = s.newTasks()
 	s.endpoints.Store(&map[endpointKey]endpoint{})
 	s.buildChains()
 	s.provideBasics()

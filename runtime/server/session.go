@@ -13,6 +13,7 @@ import (
 // who is asking, so keep no state of a conversation with it.
 type Session struct {
 	server    *Server
+	host      *hostedServer   // nil unless it is served over HTTP
 	ctx       context.Context // has the values of the one that serving began with, and never ends
 	route     route           // for what belongs to no request
 	output    outputQueue     // nil if the transport has none

@@ -19,17 +19,24 @@ func (s *Server) listen(ctx context.Context, req *Request, params *protocol.Subs
 	}
 	l := &listener{session: req.Session, dialect: c.dialect, route: c.route, id: c.received.ID}
 	honoured := eventqueue.Honoured(params.Notifications, s.capabilities())
+	size := 2 * len(l.rawID())
+	for _, uri := range honoured.ResourceSubscriptions {
+		size += sizeOf(event.Event{URI: uri})
+	}
+	if size > s.limits.SubscriptionBytes { // before the URIs are copied several times
+		return nil, overloaded("subscriptions")
+	}
+	wanted := eventqueue.Wanted(honoured)
+	var err error
+	if honoured.TaskIDs, err = s.tasks.followable(ctx, req, params.Notifications.TaskIDs); err != nil {
+		return nil, err
+	}
 	method := protocol.NotificationsSubscriptionsAcknowledged.Name()
 	acknowledged, err := payload.ExactParams(l.dialect.revision, method, &protocol.SubscriptionsAcknowledgedNotificationParams{Notifications: honoured})
 	if err != nil {
 		return nil, err
 	}
-	wanted, size := eventqueue.Wanted(honoured), 2*len(l.rawID())
-	for _, e := range wanted {
-		if e.Kind == event.ResourceUpdated {
-			size += sizeOf(e)
-		}
-	}
+	size += len(honoured.TaskIDs) * followedTaskSize
 	if !s.reserve(size) {
 		return nil, overloaded("subscriptions")
 	}
@@ -41,6 +48,7 @@ func (s *Server) listen(ctx context.Context, req *Request, params *protocol.Subs
 	for _, e := range wanted {
 		s.hub.want(l, e)
 	}
+	s.tasks.follow(req, l, honoured.TaskIDs)
 	return &protocol.SubscriptionsListenResult{Meta: protocol.Meta{protocol.MetaSubscriptionID: l.rawID()}}, nil
 }
 

@@ -25,6 +25,9 @@ type tool struct {
 	mirrored      []mirror.Param
 	// run takes valid arguments, and returns an error only if the client must get one.
 	run func(ctx context.Context, req *Request, arguments []byte) (*protocol.CallToolResult, error)
+	// prepare takes the place of run in a tool of two steps.
+	prepare func(ctx context.Context, req *Request, arguments []byte) (toolWork, *protocol.CallToolResult, error)
+	tasks   protocol.TaskSupport
 }
 
 // AddTool adds a tool, or replaces the one of that name.
@@ -40,28 +43,37 @@ type tool struct {
 //
 // An error from the handler becomes a result that the model can read, unless it
 // is a [*protocol.Error] or [ErrInputRequired].
+//
+// The description's Execution marks a tool as long-running. Its handler then runs
+// as a task for the clients that have tasks, and its context ends with the task.
 func AddTool[In, Out any](s *Server, description protocol.Tool, handler func(context.Context, *Request, In) (Out, error)) error {
-	if description.Name == "" || handler == nil {
-		return errors.New("a tool needs a name and a handler")
+	if handler == nil {
+		return errIncompleteTool
+	}
+	return addTool[In, Out](s, description, func(t *tool) {
+		t.run = func(ctx context.Context, req *Request, arguments []byte) (*protocol.CallToolResult, error) {
+			var in In
+			if err := gojson.Unmarshal(arguments, &in); err != nil {
+				return t.badArguments(err), nil
+			}
+			out, err := handler(ctx, req, in)
+			return t.outcome(req, out, err)
+		}
+	})
+}
+
+var errIncompleteTool = errors.New("a tool needs a name and a handler")
+
+func addTool[In, Out any](s *Server, description protocol.Tool, setHandler func(*tool)) error {
+	if description.Name == "" {
+		return errIncompleteTool
 	}
 	t, err := s.newTool(description, reflect.TypeFor[In](), reflect.TypeFor[Out]())
 	if err != nil {
 		return fmt.Errorf("tool %q: %w", description.Name, err)
 	}
-	t.run = func(ctx context.Context, req *Request, arguments []byte) (*protocol.CallToolResult, error) {
-		var in In
-		if err := gojson.Unmarshal(arguments, &in); err != nil {
-			return t.badArguments(err), nil
-		}
-		out, err := handler(ctx, req, in)
-		if err != nil {
-			return toolFailure(req, err)
-		}
-		result, err := t.result(out)
-		if err != nil {
-			return nil, req.invalidResult(fmt.Errorf("output of tool %q: %w", t.name, err))
-		}
-		return result, nil
+	if setHandler(t); t.isLongRunning() {
+		s.provideTasks()
 	}
 	s.tools.put(t.name, t)
 	s.provideTools()
@@ -95,6 +107,9 @@ func isFreeJSON(t reflect.Type) bool {
 
 func (s *Server) newTool(description protocol.Tool, in, out reflect.Type) (t *tool, err error) {
 	t = &tool{name: description.Name}
+	if description.Execution != nil {
+		t.tasks = description.Execution.TaskSupport
+	}
 	if len(description.InputSchema) == 0 && isFreeJSON(in) {
 		description.InputSchema = json.RawMessage(`{"type":"object"}`)
 	}
@@ -128,12 +143,16 @@ func compileOrInfer(schema json.RawMessage, goType reflect.Type) (_ json.RawMess
 }
 
 func (s *Server) callTool(ctx context.Context, req *Request, dst []byte) ([]byte, error) {
-	name, arguments := []byte(nil), []byte("{}")
+	name, arguments, asTask := []byte(nil), []byte("{}"), []byte(nil)
 	for key, value := range rawjson.Members(req.Params) {
-		if string(key) == "name" {
+		switch {
+		case rawjson.IsAbsent(value):
+		case string(key) == "name":
 			name = text(value)
-		} else if string(key) == "arguments" && !rawjson.IsAbsent(value) {
+		case string(key) == "arguments":
 			arguments = value
+		case string(key) == "task":
+			asTask = value
 		}
 	}
 	t, ok := s.tools.get(string(name))
@@ -142,6 +161,9 @@ func (s *Server) callTool(ctx context.Context, req *Request, dst []byte) ([]byte
 	}
 	req.state.outputSchema = t.outputSchema
 	arguments = t.input.WithDefaults(arguments)
+	if t.run == nil || t.tasks != "" || asTask != nil {
+		return s.callInSteps(ctx, req, dst, t, arguments, asTask)
+	}
 	if err := t.input.Validate(arguments); err != nil {
 		return appendResult(req, dst, t.badArguments(err))
 	}
@@ -168,6 +190,18 @@ func toolFailure(req *Request, err error) (*protocol.CallToolResult, error) {
 		return nil, err
 	}
 	return textResult(err.Error(), true), nil
+}
+
+// outcome turns what a handler returned into the tool's result, or the client's error.
+func (t *tool) outcome(req *Request, out any, err error) (*protocol.CallToolResult, error) {
+	if err != nil {
+		return toolFailure(req, err)
+	}
+	result, err := t.result(out)
+	if err != nil {
+		return nil, req.invalidResult(fmt.Errorf("output of tool %q: %w", t.name, err))
+	}
+	return result, nil
 }
 
 // result turns a handler's output into the tool's result.

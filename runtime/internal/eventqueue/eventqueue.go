@@ -53,6 +53,9 @@ func Wanted(filter protocol.SubscriptionFilter) (events []event.Event) {
 	for _, uri := range filter.ResourceSubscriptions {
 		events = append(events, event.Event{Kind: event.ResourceUpdated, URI: uri})
 	}
+	for _, id := range filter.TaskIDs {
+		events = append(events, event.Event{Kind: event.TaskChanged, TaskID: id})
+	}
 	return events
 }
 

@@ -27,6 +27,9 @@ type Server interface {
 	MirroredParams(tool string) []mirror.Param
 	// Identity is the same for two contexts only if their principals are.
 	Identity(ctx context.Context) string
+	// EndTasks gives the tasks that were started here the grace period, or
+	// until ctx ends, and then fails them.
+	EndTasks(ctx context.Context)
 	Logger() *slog.Logger
 }
 

@@ -172,6 +172,7 @@ func (h *Handler) Shutdown(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 	}
+	h.server.EndTasks(ctx)
 	return nil
 }
 

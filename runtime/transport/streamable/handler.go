@@ -78,7 +78,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // Shutdown refuses new requests and ends all sessions gracefully: listen streams get
-// their final result, and running calls the server's grace period. It returns
+// their final result, and running calls and tasks the server's grace period. It returns
 // when that is done or ctx is.
 //
 // [http.Server.Shutdown] ends the open streams of that server by itself, but waits
@@ -94,6 +94,7 @@ func (h *Handler) Shutdown(ctx context.Context) error {
 	done := make(chan struct{})
 	go func() {
 		closing.Wait()
+		h.server.EndTasks(ctx)
 		close(done)
 	}()
 	select {

@@ -1,0 +1,179 @@
+package server
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/internal/sieve"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+	"github.com/mcpmill/mcpmill/runtime/internal/payload"
+)
+
+const (
+	taskFormat       = 1
+	maxStatusMessage = 1 << 10
+	minPollInterval  = 50 * time.Millisecond
+)
+
+type taskKey struct{ owner, id string }
+
+func (r *Request) taskKey(id string) taskKey { return taskKey{r.Principal().identity(), id} }
+
+func (k taskKey) changed() event.Event { return event.Event{Kind: event.TaskChanged, TaskID: k.id} }
+
+// related returns params or a result, marked as belonging to the task.
+func (k taskKey) related(object []byte) []byte {
+	mark := rawjson.Set(nil, "taskId", rawjson.Quote(k.id))
+	return rawjson.Set(object, "_meta", rawjson.Set(rawjson.Get(object, "_meta"), protocol.MetaRelatedTask, mark))
+}
+
+// A taskRecord is a task as the store has it.
+type taskRecord struct {
+	taskKey
+	taskState
+	version int64
+}
+
+// taskState is the stored format. Times are Unix milliseconds.
+type taskState struct {
+	Format  int                 `json:"format"`
+	Status  protocol.TaskStatus `json:"status"`
+	Message string              `json:"message,omitempty"`
+	Created int64               `json:"created"`
+	Updated int64               `json:"updated"`
+	TTL     int64               `json:"ttl"`
+	// Changes counts those that a client can see, which a renewed lease is not.
+	Changes int64 `json:"changes"`
+	// Lease is when the replica that runs the task is overdue.
+	Lease int64 `json:"lease"`
+
+	// Requests are the open questions, and Answers the replies that the handler has
+	// yet to take, each as an object with a result or an error. Both are by key.
+	Requests json.RawMessage `json:"requests,omitempty"`
+	Answers  json.RawMessage `json:"answers,omitempty"`
+
+	// Result is in the merged vocabulary, since any revision may fetch it.
+	Result       json.RawMessage `json:"result,omitempty"`
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
+	Error        json.RawMessage `json:"error,omitempty"`
+}
+
+// A taskOutcome is how a task ends: with a result or a failure, or else cancelled.
+type taskOutcome struct {
+	result, outputSchema []byte
+	failure              *protocol.Error
+}
+
+func failedTask(message string) taskOutcome {
+	return taskOutcome{failure: &protocol.Error{Code: protocol.CodeInternalError, Message: message}}
+}
+
+func (t *taskState) ended() bool {
+	return t.Status != protocol.TaskStatusWorking && t.Status != protocol.TaskStatusInputRequired
+}
+
+func (t *taskState) touch() {
+	t.Changes++
+	t.Updated = max(t.Updated, time.Now().UnixMilli())
+}
+
+func (t *taskState) end(how taskOutcome) {
+	t.touch()
+	t.Requests, t.Answers = nil, nil
+	switch {
+	case how.failure != nil:
+		t.Status, t.Message, t.Error = protocol.TaskStatusFailed, clipStatus(how.failure.Message), errorObject(how.failure)
+	case how.result != nil:
+		t.Status, t.Message, t.Result, t.OutputSchema = protocol.TaskStatusCompleted, "", how.result, how.outputSchema
+	default:
+		t.Status, t.Message = protocol.TaskStatusCancelled, "The task was cancelled"
+	}
+}
+
+func errorObject(failure *protocol.Error) []byte {
+	return rawjson.Get(jsonrpc.AppendError(nil, "", protocol.RequestID{}, failure), "error")
+}
+
+func clipStatus(message string) string {
+	return strings.ToValidUTF8(message[:min(len(message), maxStatusMessage)], "")
+}
+
+// await makes these the open questions.
+func (t *taskState) await(requests []byte) {
+	t.touch()
+	if t.Status, t.Requests = protocol.TaskStatusInputRequired, requests; isEmpty(requests) {
+		t.Status, t.Requests = protocol.TaskStatusWorking, nil
+	}
+}
+
+// answer closes a question, if it is open.
+func (t *taskState) answer(key string, reply []byte) {
+	if rawjson.Get(t.Requests, key) != nil {
+		t.Answers = rawjson.Set(t.Answers, key, reply)
+		t.await(rawjson.Set(t.Requests, key, nil))
+	}
+}
+
+// tasksOnRequest reports whether the client asks for a task, and for its result.
+func (d *dialect) tasksOnRequest() bool { return d.Methods[protocol.TasksResult.Name()] != nil }
+
+// tasksByExtension reports whether a client that declares the extension is given tasks.
+func (d *dialect) tasksByExtension() bool {
+	row := d.Methods[protocol.TasksGet.Name()]
+	return row != nil && row.Extension != ""
+}
+
+// summary returns a task without its content, for a client of the dialect.
+func (t *tasks) summary(d *dialect, r *taskRecord) protocol.Task {
+	stamp := func(at int64) string { return time.UnixMilli(at).UTC().Format("2006-01-02T15:04:05.000Z") }
+	poll := min(t.limits.PollInterval, max(minPollInterval, time.Since(time.UnixMilli(r.Created))/4))
+	summary := protocol.Task{
+		TaskID: r.id, Status: r.Status, StatusMessage: r.Message, CreatedAt: stamp(r.Created), LastUpdatedAt: stamp(r.Updated),
+		TTL: &r.TTL, PollInterval: new(max(1, poll.Milliseconds())),
+	}
+	if d.tasksOnRequest() && string(rawjson.Get(r.Result, "isError")) == "true" {
+		summary.Status, summary.StatusMessage = protocol.TaskStatusFailed, "The tool reported an error"
+	}
+	return summary
+}
+
+// detail returns all that tasks/get tells a client of the dialect. It has yet to be
+// sieved, but for the result inside it.
+func (t *tasks) detail(d *dialect, r *taskRecord) ([]byte, error) {
+	summary := t.summary(d, r)
+	detail, err := payload.Append(nil, &summary)
+	if err != nil || d.tasksOnRequest() {
+		return detail, err
+	}
+	for old, current := range map[string]string{"ttl": "ttlMs", "pollInterval": "pollIntervalMs"} {
+		detail = rawjson.Set(rawjson.Set(detail, current, rawjson.Get(detail, old)), old, nil)
+	}
+	switch r.Status {
+	case protocol.TaskStatusCompleted:
+		result, err := r.resultFor(d)
+		return rawjson.Set(detail, "result", result), err
+	case protocol.TaskStatusFailed:
+		return rawjson.Set(detail, "error", errorObject(r.errorFor(d))), nil
+	default:
+		return rawjson.Set(detail, "inputRequests", r.Requests), nil
+	}
+}
+
+func (t *taskState) resultFor(d *dialect) ([]byte, error) {
+	result, refusal := sieve.Result(nil, d.Methods[protocol.ToolsCall.Name()], t.Result, t.OutputSchema)
+	if refusal != nil {
+		return nil, refusal
+	}
+	return result, nil
+}
+
+func (t *taskState) errorFor(d *dialect) *protocol.Error {
+	if failure := d.protocolError(jsonrpc.DecodeError(t.Error)); failure != nil && !d.forbids(failure.Code) {
+		return failure
+	}
+	return jsonrpc.InternalError()
+}

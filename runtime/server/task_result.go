@@ -1,0 +1,98 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+)
+
+// serveResult waits for a task to end. Meanwhile it puts the task's questions to its
+// own client, so it need not be on the replica or in the session that runs the task.
+func (t *tasks) serveResult(ctx context.Context, req *Request, _ []byte) ([]byte, error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(errTaskEnded)
+	key := req.namedTask()
+	watch := t.watch(ctx, key, make(chan struct{}, 1))
+	defer watch.stop()
+	relay := questionRelay{tasks: t, req: req, fail: fail, sent: map[string]context.CancelFunc{}}
+	for {
+		r, err := t.current(ctx, key)
+		if err != nil {
+			return nil, t.explain(ctx, err)
+		}
+		if r.ended() {
+			return r.payload(req)
+		}
+		if relay.follow(ctx, r); !watch.wait(ctx, taskReread) {
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// payload returns what the call that created the task would have.
+func (r *taskRecord) payload(req *Request) ([]byte, error) {
+	switch r.Status {
+	case protocol.TaskStatusFailed:
+		return nil, r.errorFor(req.state.dialect)
+	case protocol.TaskStatusCancelled:
+		return nil, invalidTask(r.Message)
+	default:
+		result, err := r.resultFor(req.state.dialect)
+		if err != nil {
+			return nil, req.invalidResult(err)
+		}
+		return r.related(result), nil
+	}
+}
+
+// A questionRelay turns a task's questions into requests, and stores the replies.
+type questionRelay struct {
+	tasks *tasks
+	req   *Request
+	fail  context.CancelCauseFunc
+	sent  map[string]context.CancelFunc
+}
+
+func (q questionRelay) follow(ctx context.Context, r *taskRecord) {
+	for key, cancel := range q.sent {
+		if rawjson.Get(r.Requests, key) == nil {
+			cancel()
+			delete(q.sent, key)
+		}
+	}
+	for name, request := range rawjson.Members(r.Requests) {
+		if key := string(name); q.sent[key] == nil {
+			asking, cancel := context.WithCancel(ctx)
+			q.sent[key] = cancel
+			go func() {
+				if err := q.ask(asking, r.taskKey, key, request); err != nil && asking.Err() == nil {
+					q.fail(err) // the question stays open, for a client that can answer it
+				}
+			}()
+		}
+	}
+}
+
+func (q questionRelay) ask(ctx context.Context, of taskKey, key string, request []byte) error {
+	l, _ := q.req.link()
+	method := string(text(rawjson.Get(request, "method")))
+	params, err := prepare(l, method, new(json.RawMessage(of.related(rawjson.Get(request, "params")))))
+	var reply []byte
+	if err == nil {
+		reply, err = l.call(ctx, method, params)
+	}
+	answer := rawjson.Set(nil, "result", reply)
+	if refusal, ok := errors.AsType[*protocol.Error](err); ok {
+		answer = rawjson.Set(nil, "error", errorObject(refusal))
+	} else if err != nil {
+		return &protocol.Error{Code: protocol.CodeInternalError, Message: "The task needs input that this client cannot give: " + err.Error()}
+	}
+	_, err = q.tasks.update(ctx, of, func(r *taskRecord) error {
+		r.answer(key, answer)
+		return nil
+	})
+	return q.tasks.explain(ctx, err)
+}

@@ -137,7 +137,7 @@ func callTool(ctx context.Context, v *visit, name string, given *argumentFlags) 
 	}
 	result, err := request(ctx, v, "Calling "+name, "'mcpmill list' shows the tools and their arguments",
 		func(progress client.CallOption) (*protocol.CallToolResult, error) {
-			return v.CallTool(ctx, name, object, progress)
+			return v.CallTool(ctx, name, object, progress, v.showTaskStatus("Calling "+name))
 		})
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 
@@ -53,8 +52,6 @@ func runDiff(stdout io.Writer, format, from, to string) error {
 		return err
 	}
 	out := bufio.NewWriter(stdout)
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
 	breaking := 0
 	for _, change := range changes {
 		if change.Breaking {
@@ -62,7 +59,7 @@ func runDiff(stdout io.Writer, format, from, to string) error {
 		}
 		if format == "text" {
 			fmt.Fprintln(out, report.Printable(changeLine(change)))
-		} else if err := encoder.Encode(change); err != nil {
+		} else if err := report.WriteJSON(out, change, ""); err != nil {
 			return err
 		}
 	}

@@ -89,6 +89,20 @@ func (v *visit) fail(format string, args ...any) error {
 	return errFindings
 }
 
+// showTaskStatus shows what a long-running tool says of itself, which is all the
+// progress that a task reports.
+func (v *visit) showTaskStatus(status string) client.CallOption {
+	return client.WithTaskStatus(func(task protocol.Task) {
+		switch line := console.Line(task.StatusMessage); {
+		case line == "":
+		case v.console.Live():
+			v.console.Status(status + " " + line)
+		default:
+			v.console.Println("status: " + line)
+		}
+	})
+}
+
 // maxVisits bounds how often a request is sent again after the user has visited pages.
 const maxVisits = 3
 

@@ -1,13 +1,11 @@
 package console
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
-	"unicode/utf16"
+
+	"github.com/mcpmill/mcpmill/tools/mcpmill/internal/report"
 )
 
 // Table writes rows of harmless cells in columns. If width is positive, the last
@@ -39,23 +37,4 @@ func Table(w io.Writer, indent string, rows [][]string, width int) {
 }
 
 // JSON writes a value indented, with escapes for all that [Text] would escape.
-func JSON(w io.Writer, value any) error {
-	var plain, safe bytes.Buffer
-	encoder := json.NewEncoder(&plain)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	for _, r := range strings.ReplaceAll(plain.String(), "##[", `#\u0023[`) {
-		if r == '\n' || unicode.IsGraphic(r) {
-			safe.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&safe, `\u%04x`, unit)
-		}
-	}
-	_, err := safe.WriteTo(w)
-	return err
-}
+func JSON(w io.Writer, value any) error { return report.WriteJSON(w, value, "  ") }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -82,23 +81,19 @@ func (g *github) Finding(file string, f transcript.Finding) {
 		githubProperty.Replace(Printable(filepath.ToSlash(file))), f.Line, f.Rule, githubData.Replace(Printable(message)))
 }
 
-type jsonLines struct{ encoder *json.Encoder }
+type jsonLines struct{ w io.Writer }
 
-func newJSONLines(w io.Writer) Reporter {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return jsonLines{encoder}
-}
+func newJSONLines(w io.Writer) Reporter { return jsonLines{w} }
 
 func (j jsonLines) Finding(file string, f transcript.Finding) {
-	_ = j.encoder.Encode(struct {
+	_ = WriteJSON(j.w, struct {
 		File     string              `json:"file"`
 		Line     int                 `json:"line"`
 		Pointer  string              `json:"pointer"`
 		Severity transcript.Severity `json:"severity"`
 		Rule     protocol.Rule       `json:"rule"`
 		Message  string              `json:"message"`
-	}{file, f.Line, f.Pointer, f.Severity, f.Rule, f.Message})
+	}{file, f.Line, f.Pointer, f.Severity, f.Rule, f.Message}, "")
 }
 
 func (jsonLines) EndFile(File) {}

@@ -36,6 +36,7 @@ func TestPeerTextStaysText(t *testing.T) {
 	const summary = "\n1 error, 0 warnings in 1 message\n"
 	for format, want := range map[string]string{
 		"text":   hostileLine + summary,
+		"json":   `{"file":"a,b:c","line":3,"pointer":"/\u001b[2J\n::stop","severity":"error","rule":"schema","message":"100%0A <a>&]]> é\u202e\u0000 #\u0023[x]"}` + "\n",
 		"github": `::error file=a%2Cb%3Ac,line=3,title=mcpmill schema::/\x1b[2J\n::stop: 100%250A <a>&]]> é\u202e\x00 #\x23[x]` + summary,
 	} {
 		if got := write(t, format, file, hostile); got != want {

@@ -2,6 +2,7 @@ package target
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -46,7 +47,7 @@ func (f *signInFlags) addTo(flags *pflag.FlagSet) {
 func (f *signInFlags) transport(t *Target) (*oauth.Transport, error) {
 	options := []oauth.Option{oauth.WithLogger(t.Logger), oauth.WithScopes(f.scopes...)}
 	if dir, err := os.UserConfigDir(); err == nil {
-		options = append(options, oauth.WithStore(oauth.NewFileStore(filepath.Join(dir, "mcpmill", "credentials.json"))))
+		options = append(options, oauth.WithStore(oauth.NewFileStore(filepath.Join(dir, "mcpmill", f.credentialsFile()))))
 	}
 	if f.issuer != "" {
 		options = append(options, oauth.WithIssuer(f.issuer))
@@ -71,6 +72,16 @@ func (f *signInFlags) transport(t *Target) (*oauth.Transport, error) {
 		return nil, nil
 	}
 	return auth, err
+}
+
+// credentialsFile keeps identities apart: a store has one entry for a server, and
+// signing in as a client must not displace the user's refresh token.
+func (f *signInFlags) credentialsFile() string {
+	if f.clientID == "" {
+		return "credentials.json"
+	}
+	sum := sha256.Sum256(fmt.Append(nil, f.mode == asClient, f.clientID))
+	return fmt.Sprintf("credentials-%x.json", sum[:8])
 }
 
 func (f *signInFlags) grant(registered oauth.Client, out *console.Console) (oauth.Grant, error) {

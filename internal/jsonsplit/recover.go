@@ -11,7 +11,7 @@ const headSize = 4 << 10
 // skipTooLarge drops a value of which size bytes are scanned, as it arrives.
 func (s *splitter) skipTooLarge(sc *scanner, size int) error {
 	line, indent := s.in.line, s.in.indent
-	if err := s.emitFault(line, s.in.rest(), sizeFault(s.MaxSize)); err != nil {
+	if err := s.emitFault(line, s.in.rest()[:s.MaxSize+1], sizeFault(s.MaxSize)); err != nil {
 		return err
 	}
 	for s.in.skip(size); size > 0 && sc.state == unfinished; s.in.skip(size) {

@@ -156,13 +156,13 @@ func (x *exchange) strictRevision(req *Request, result []byte) protocol.Revision
 }
 
 func (x *exchange) encode(req *Request) (*jsonrpc.Buffer, error) {
-	scratch := jsonrpc.NewBuffer()
+	scratch := jsonrpc.NewBufferFor(len(req.Params))
 	defer scratch.Free()
 	params, err := x.dialect.exact(scratch.Bytes, req.Method, req.Params)
 	if err != nil {
 		return nil, err
 	}
-	message := jsonrpc.NewBuffer()
+	message := jsonrpc.NewBufferFor(len(params))
 	message.Bytes = jsonrpc.AppendRequest(message.Bytes, req.ID, req.Method, params)
 	return message, nil
 }

@@ -56,7 +56,9 @@ func (h *Handler) exchange(p *post, mode host.Mode, shutdown <-chan struct{}) {
 		h.unavailable(p, shuttingDown)
 		return
 	}
-	s.Receive(p.Input, e)
+	in := p.Input
+	p.Data, p.Single.Params = nil, nil // a stream may stay open for long, and no limit counts these
+	s.Receive(in, e)
 	if done := e.unfinished(); done != nil { // a listen stream or a batch
 		select {
 		case <-done:

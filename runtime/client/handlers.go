@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/internal/shape"
@@ -152,12 +153,21 @@ func WithSampling(handler func(context.Context, *protocol.CreateMessageRequestPa
 }
 
 // WithRoots tells the server where it may work, and declares that; see [WithHandler].
+// A root that is not a file:// URI fails the answer.
 //
 // Deprecated: The protocol deprecates roots as of 2026-07-28. They work at every revision.
 func WithRoots(handler func(context.Context) ([]protocol.Root, error)) Option {
 	return WithHandler(protocol.RootsList, func(ctx context.Context, _ *protocol.RequestParams) (*protocol.ListRootsResult, error) {
 		roots, err := handler(ctx)
-		return &protocol.ListRootsResult{Roots: roots}, err
+		if err != nil {
+			return nil, err
+		}
+		for _, root := range roots {
+			if !strings.HasPrefix(strings.ToLower(root.URI), "file://") {
+				return nil, fmt.Errorf("the root %q does not start with file://", root.URI)
+			}
+		}
+		return &protocol.ListRootsResult{Roots: roots}, nil
 	})
 }
 

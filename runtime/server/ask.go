@@ -114,7 +114,8 @@ func withoutNulls(object []byte) []byte {
 }
 
 // ElicitURL poses a request to visit a URL, for what must not pass through the
-// client. An accepting answer means only that the user agreed to go there.
+// client. The URL must be absolute. An accepting answer means only that the user
+// agreed to go there.
 func ElicitURL(req *Request, key, message, url string) *Question[protocol.ElicitResult] {
 	var params protocol.ElicitRequestParams = &protocol.ElicitRequestURLParams{Message: message, URL: url, ElicitationID: rand.Text()}
 	return Ask(req, key, protocol.ElicitationCreate, &params)

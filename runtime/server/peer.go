@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/mcpmill/mcpmill/internal/rawjson"
@@ -52,7 +53,8 @@ func (c *call) send(ctx context.Context, message []byte) error {
 
 // Notify sends a notification, sieved for the client's revision. One of the
 // protocol's that the revision lacks is an error. For changes, use
-// [Server.Publish], which knows who is listening.
+// [Server.Publish], which knows who is listening. Progress and log messages have
+// rules that only [Request.Progress] and [Request.Log] keep.
 func Notify[P any](ctx context.Context, to Peer, notification protocol.Notification[P], params *P) error {
 	l, err := to.link()
 	if err != nil {
@@ -110,6 +112,9 @@ func prepare[P any](l link, method string, params *P) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("params of %s: %w", method, err)
 	}
+	if method == protocol.ElicitationCreate.Name() && !hasValidURL(merged) {
+		return nil, fmt.Errorf("params of %s: url is not an absolute URL", method) // which may hold a secret
+	}
 	if needed := capabilityOf(method); needed != nil && *needed != "" {
 		declared := l.capabilities()
 		if l.dialect.Methods[method] == nil {
@@ -120,6 +125,13 @@ func prepare[P any](l link, method string, params *P) ([]byte, error) {
 		}
 	}
 	return exactParams(l.dialect, method, params)
+}
+
+// hasValidURL reports whether an elicitation's URL, if it has one, can be opened.
+func hasValidURL(params []byte) bool {
+	given, ok := rawjson.String(rawjson.Get(params, "url"))
+	parsed, err := url.Parse(given)
+	return !ok || err == nil && parsed.IsAbs()
 }
 
 // missingCapability refines what the table says a method needs by its params.

@@ -10,7 +10,7 @@ import (
 // MetaWrappedOutput is the [Meta] key that the sieve sets to true on a tool or
 // a result whose output it wrapped as {"result": …}, for a revision that allows
 // only objects there.
-const MetaWrappedOutput = sieve.WrappedOutput
+const MetaWrappedOutput = "io.github.mcpmill/wrappedOutput"
 
 // SieveResult takes a method's result in the vocabulary of any revisions, and
 // appends to dst one that is exact at this one: valid, with no undefined key,

@@ -18,8 +18,8 @@ import (
 	"github.com/mcpmill/mcpmill/protocol"
 )
 
-// DefaultMaxMessageSize is the size limit that [WithMaxMessageSize] replaces.
-const DefaultMaxMessageSize = jsonsplit.DefaultMaxSize
+// DefaultMaxMessageSize is the limit in bytes that [WithMaxMessageSize] replaces.
+const DefaultMaxMessageSize = 64 << 20
 
 // ErrUnknownRevision means that the messages do not name a revision that this
 // package knows. [WithRevision] supplies one.
@@ -42,26 +42,32 @@ const (
 	Server
 )
 
-// Option adjusts a [Checker].
-type Option func(*Checker)
+// An Option configures a [Checker].
+type Option func(*config)
+
+type config struct {
+	forced     protocol.Revision
+	definition string
+	maxSize    int
+}
 
 // WithRevision judges the messages at r, whichever revision they name. Only the
 // requests that offer a revision, initialize and server/discover, are still
 // judged at the one they offer.
 func WithRevision(r protocol.Revision) Option {
-	return func(c *Checker) { c.forced = r }
+	return func(c *config) { c.forced = r }
 }
 
 // WithDefinition checks each JSON value as the named definition of the schema,
 // such as "CallToolResult", and not as a message. It needs [WithRevision].
 func WithDefinition(name string) Option {
-	return func(c *Checker) { c.definition = name }
+	return func(c *config) { c.definition = name }
 }
 
 // WithMaxMessageSize sets the size in bytes past which a message is a finding,
 // and is skipped unread.
-func WithMaxMessageSize(size int) Option {
-	return func(c *Checker) { c.maxSize = size }
+func WithMaxMessageSize(bytes int) Option {
+	return func(c *config) { c.maxSize = bytes }
 }
 
 // Check returns the findings of a transcript. They hold even when an error cut
@@ -81,10 +87,8 @@ func Check(r io.Reader, options ...Option) ([]Finding, error) {
 // Checker checks one transcript, which may hold several sessions one after the
 // other. Its memory is bounded. It is not safe for concurrent use.
 type Checker struct {
-	report     func(Finding)
-	forced     protocol.Revision
-	definition string
-	maxSize    int
+	config
+	report func(Finding)
 
 	session
 	calls     calls
@@ -103,9 +107,9 @@ type input struct {
 
 // NewChecker returns a checker that calls report with each finding.
 func NewChecker(report func(Finding), options ...Option) (*Checker, error) {
-	c := &Checker{report: report, maxSize: DefaultMaxMessageSize}
+	c := &Checker{report: report, config: config{maxSize: DefaultMaxMessageSize}}
 	for _, option := range options {
-		option(c)
+		option(&c.config)
 	}
 	if c.maxSize <= 0 {
 		return nil, fmt.Errorf("the message size limit is %d, and must be positive", c.maxSize)

@@ -3,7 +3,6 @@ package transcript
 import (
 	"strconv"
 
-	"github.com/mcpmill/mcpmill/internal/jsonsplit"
 	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/protocol"
 )
@@ -22,7 +21,7 @@ const (
 	// RuleEmpty is an input without messages.
 	RuleEmpty protocol.Rule = "empty"
 	// RuleSize is a message past the size limit.
-	RuleSize protocol.Rule = jsonsplit.RuleSize
+	RuleSize protocol.Rule = "size"
 	// RuleEnvelope is a message that is no request, notification or response, or
 	// not the one that its method calls for.
 	RuleEnvelope protocol.Rule = "envelope"

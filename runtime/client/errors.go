@@ -17,7 +17,7 @@ import (
 // that the revision lacks.
 var (
 	// ErrInvalidReply marks a reply that is malformed, too large or of the wrong shape.
-	ErrInvalidReply = jsonrpc.ErrInvalidReply
+	ErrInvalidReply = jsonrpc.ErrInvalidReply // "invalid reply"
 	// ErrClosed is the cause of a [TransportError] after [Client.Close].
 	ErrClosed = errors.New("the client is closed")
 	// ErrNoCommonRevision marks a server that serves no revision the client may use.

@@ -14,9 +14,9 @@ import (
 )
 
 // CodeOverloaded is the code of the error for a request that one of the
-// [Limits] turned away: -31503. The request did not run, and can be sent again. MCP
-// leaves the codes outside JSON-RPC's range to implementations.
-const CodeOverloaded = jsonrpc.CodeOverloaded
+// [Limits] or [TaskLimits] turned away. The request did not run, and can be sent
+// again. MCP leaves the codes outside JSON-RPC's range to implementations.
+const CodeOverloaded protocol.ErrorCode = -31503
 
 var (
 	// ErrResourceNotFound is what a resource's handler returns for a URI that

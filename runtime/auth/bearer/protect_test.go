@@ -101,7 +101,7 @@ func TestTheBodyAloneDecidesWhichToolIsCalled(t *testing.T) {
 
 func TestABodyThatCannotBeReadGoesNoFurther(t *testing.T) {
 	anyone := bearer.VerifierFunc(func(context.Context, string) (*server.Principal, error) { return &server.Principal{}, nil })
-	handler := must(bearer.New(resourceURL, issuerURL, bearer.WithVerifier(anyone), bearer.WithBodyLimits(200, time.Second))).
+	handler := must(bearer.New(resourceURL, issuerURL, bearer.WithVerifier(anyone), bearer.WithMaxBodySize(200), bearer.WithStallTimeout(time.Second))).
 		Protect(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) }))
 	for body, want := range map[string]int{toolCall("read"): 418, "\x1f\x8b\x08": 400, "[]": 400, toolCall(strings.Repeat("x", 100)): 413} {
 		req, got := httptest.NewRequest(http.MethodPost, resourceURL, strings.NewReader(body)), httptest.NewRecorder()

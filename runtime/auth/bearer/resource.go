@@ -19,12 +19,7 @@ import (
 
 // A Resource is a protected server, as OAuth sees it. It is safe for concurrent use.
 type Resource struct {
-	verifier     Verifier
-	issuers      []string
-	scopes       scopePolicy
-	maxBody      int
-	stallTimeout time.Duration
-	logger       *slog.Logger
+	config
 
 	path        string // escaped, and empty for the root
 	metadataURL string
@@ -32,57 +27,70 @@ type Resource struct {
 }
 
 // An Option configures a [Resource].
-type Option func(*Resource)
+type Option func(*config)
+
+type config struct {
+	verifier     Verifier
+	issuers      []string
+	scopes       scopePolicy
+	maxBody      int
+	stallTimeout time.Duration
+	logger       *slog.Logger
+}
 
 // WithVerifier replaces the default, which is [NewJWTVerifier] for the resource and its issuer.
-func WithVerifier(verifier Verifier) Option { return func(r *Resource) { r.verifier = verifier } }
+func WithVerifier(verifier Verifier) Option { return func(c *config) { c.verifier = verifier } }
 
 // WithOtherIssuers tells clients of further authorization servers. It needs
 // [WithVerifier], with a verifier that knows their tokens.
 func WithOtherIssuers(issuers ...string) Option {
-	return func(r *Resource) { r.issuers = append(r.issuers, issuers...) }
+	return func(c *config) { c.issuers = append(c.issuers, issuers...) }
 }
 
 // WithScopes names scopes that every request needs. Clients ask for them as they sign in.
 func WithScopes(scopes ...string) Option {
-	return func(r *Resource) { r.scopes.always = append(r.scopes.always, scopes...) }
+	return func(c *config) { c.scopes.always = append(c.scopes.always, scopes...) }
 }
 
 // WithToolScopes names scopes that a call of one tool needs besides. A client that
 // lacks one is told to ask for it. The tool is the one that the client names, before
 // any of the server's middleware has run.
 func WithToolScopes(tool string, scopes ...string) Option {
-	return func(r *Resource) { r.scopes.byTool[tool] = append(r.scopes.byTool[tool], scopes...) }
+	return func(c *config) { c.scopes.byTool[tool] = append(c.scopes.byTool[tool], scopes...) }
 }
 
 // WithImpliedScopes says that whoever has the broad scope also has the narrow ones,
 // and all that those imply. They are added to the principal's.
 func WithImpliedScopes(broad string, narrow ...string) Option {
-	return func(r *Resource) { r.scopes.implied[broad] = append(r.scopes.implied[broad], narrow...) }
+	return func(c *config) { c.scopes.implied[broad] = append(c.scopes.implied[broad], narrow...) }
 }
 
-// WithBodyLimits sets how large a body may be, and how long a client may stop sending
-// it. The defaults are the transports', 16 MiB and 30 seconds: change them together.
-func WithBodyLimits(bytes int, stallTimeout time.Duration) Option {
-	return func(r *Resource) { r.maxBody, r.stallTimeout = bytes, stallTimeout }
+// WithMaxBodySize sets the size past which a request gets status 413. The default is
+// 16 MiB. The transports have the same option: change both together.
+func WithMaxBodySize(bytes int) Option { return func(c *config) { c.maxBody = bytes } }
+
+// WithStallTimeout sets how long a client may stop sending a body. The default is
+// 30 seconds. The transports have the same option: change both together.
+func WithStallTimeout(timeout time.Duration) Option {
+	return func(c *config) { c.stallTimeout = timeout }
 }
 
 // WithLogger sets where to log that tokens could not be checked, and at debug level
 // why one was refused. The default is [slog.Default].
-func WithLogger(logger *slog.Logger) Option { return func(r *Resource) { r.logger = logger } }
+func WithLogger(logger *slog.Logger) Option { return func(c *config) { c.logger = logger } }
 
 // New returns the resource at a URL, such as "https://example.com/mcp", which takes
 // the tokens that an issuer has made for that URL. It contacts nobody.
 func New(resource, issuer string, options ...Option) (*Resource, error) {
-	r := &Resource{
+	r := &Resource{config: config{
 		issuers:      []string{issuer},
 		scopes:       scopePolicy{byTool: map[string][]string{}, implied: map[string][]string{}},
 		maxBody:      transport.DefaultMaxMessageSize,
 		stallTimeout: 30 * time.Second,
 		logger:       slog.Default(),
-	}
+	}}
 	for _, option := range options {
-		option(r)
+		option(&r.config)
 	}
 	err := errors.Join(r.describe(resource), r.scopes.validate())
 	switch {

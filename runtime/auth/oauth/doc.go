@@ -1,6 +1,6 @@
 // Package oauth signs a client in to a protected MCP server.
 //
-// A [Transport] is an [net/http.RoundTripper] for one server. It does nothing until
+// A [Transport] is a [net/http.RoundTripper] for one server. It does nothing until
 // the server answers 401 or 403. Then it finds the authorization server, registers
 // if it has to, gets a token by its [Grant], and sends the request again. From there
 // on it refreshes the token, and asks for more scopes when the server demands them.

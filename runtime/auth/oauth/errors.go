@@ -13,7 +13,7 @@ import (
 
 // ErrPrivateAddress is wrapped by the error for a URL that leads to a private
 // address. See [WithPrivateNetworks].
-var ErrPrivateAddress = netguard.ErrPrivate
+var ErrPrivateAddress = netguard.ErrPrivate // "the address is private"
 
 // An Error says why a request could not be authorized. The request has not run.
 type Error struct {

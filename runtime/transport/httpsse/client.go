@@ -26,23 +26,25 @@ const (
 )
 
 // A ClientOption configures [URL].
-type ClientOption func(*httpcall.Config)
+type ClientOption func(*clientConfig)
+
+type clientConfig = httpcall.Config
 
 // WithHTTPClient makes the requests with a client of your own. Its Timeout must be
 // zero, or it ends the session. Redirects are followed only within the origin.
 func WithHTTPClient(client *http.Client) ClientOption {
-	return func(c *httpcall.Config) { c.Client = client }
+	return func(c *clientConfig) { c.Client = client }
 }
 
 // WithHeader adds a header to every request.
 func WithHeader(name, value string) ClientOption {
-	return func(c *httpcall.Config) { c.Header.Add(name, value) }
+	return func(c *clientConfig) { c.Header.Add(name, value) }
 }
 
 // WithMaxReplySize sets the size past which a server's message fails its call. The
 // default is 16 MiB.
 func WithMaxReplySize(bytes int) ClientOption {
-	return func(c *httpcall.Config) { c.MaxSize = bytes }
+	return func(c *clientConfig) { c.MaxSize = bytes }
 }
 
 // ContextWithHeader returns a context whose calls carry headers, in place of any

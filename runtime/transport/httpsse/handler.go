@@ -26,11 +26,7 @@ const sessionParam = "sessionId"
 // The contexts of the server's handlers have the values of the POST's, and
 // [Header] gives them its headers.
 type Handler struct {
-	guard        httpserve.Guard
-	maxBody      int
-	stallTimeout time.Duration
-	keepAlive    time.Duration
-	maxSessions  int
+	handlerConfig
 
 	server    host.Server
 	shutdowns httpserve.Shutdowns
@@ -51,12 +47,14 @@ type session struct {
 // NewHandler returns the endpoints of a server.
 func NewHandler(srv *server.Server, options ...HandlerOption) *Handler {
 	h := &Handler{
-		maxBody: transport.DefaultMaxMessageSize, stallTimeout: 30 * time.Second, keepAlive: 15 * time.Second, maxSessions: 10_000,
+		handlerConfig: handlerConfig{
+			maxBody: transport.DefaultMaxMessageSize, stallTimeout: 30 * time.Second, keepAlive: 15 * time.Second, maxSessions: 10_000,
+		},
 		server: host.Of(srv), sessions: map[string]*session{},
 	}
 	h.closing, h.shutDown = context.WithCancel(context.Background())
 	for _, option := range options {
-		option(h)
+		option(&h.handlerConfig)
 	}
 	return h
 }

@@ -1,39 +1,51 @@
 package httpsse
 
-import "time"
+import (
+	"time"
+
+	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
+)
 
 // A HandlerOption configures a [Handler].
-type HandlerOption func(*Handler)
+type HandlerOption func(*handlerConfig)
+
+type handlerConfig struct {
+	guard        httpserve.Guard
+	maxBody      int
+	stallTimeout time.Duration
+	keepAlive    time.Duration
+	maxSessions  int
+}
 
 // WithAllowedHosts names the hosts that clients may reach the server by, besides
 // loopback. A server behind a local proxy needs it. "*" turns the check off.
 func WithAllowedHosts(hosts ...string) HandlerOption {
-	return func(h *Handler) { h.guard.Hosts = append(h.guard.Hosts, hosts...) }
+	return func(c *handlerConfig) { c.guard.Hosts = append(c.guard.Hosts, hosts...) }
 }
 
 // WithAllowedOrigins admits the web pages of other origins, and answers CORS for
 // them. "*" admits every page.
 func WithAllowedOrigins(origins ...string) HandlerOption {
-	return func(h *Handler) { h.guard.Origins = append(h.guard.Origins, origins...) }
+	return func(c *handlerConfig) { c.guard.Origins = append(c.guard.Origins, origins...) }
 }
 
 // WithMaxBodySize sets the size past which a message gets status 413. The default is 16 MiB.
-func WithMaxBodySize(bytes int) HandlerOption { return func(h *Handler) { h.maxBody = bytes } }
+func WithMaxBodySize(bytes int) HandlerOption { return func(c *handlerConfig) { c.maxBody = bytes } }
 
 // WithStallTimeout sets how long a client may stop reading its stream before its
-// session ends, or stop sending a body. The default is 30 seconds.
+// session ends, or stop sending a body. The default is 30 seconds, and 0 is for ever.
 func WithStallTimeout(timeout time.Duration) HandlerOption {
-	return func(h *Handler) { h.stallTimeout = timeout }
+	return func(c *handlerConfig) { c.stallTimeout = timeout }
 }
 
 // WithKeepAlive sets how often a stream gets a comment. The default is 15 seconds,
 // and 0 sends none.
 func WithKeepAlive(interval time.Duration) HandlerOption {
-	return func(h *Handler) { h.keepAlive = interval }
+	return func(c *handlerConfig) { c.keepAlive = interval }
 }
 
 // WithMaxSessions sets how many streams may be open before a new one gets status
 // 503. The default is 10,000.
 func WithMaxSessions(sessions int) HandlerOption {
-	return func(h *Handler) { h.maxSessions = sessions }
+	return func(c *handlerConfig) { c.maxSessions = sessions }
 }

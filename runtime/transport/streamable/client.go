@@ -18,7 +18,9 @@ import (
 )
 
 // A ClientOption configures [URL].
-type ClientOption func(*httpcall.Config)
+type ClientOption func(*clientConfig)
+
+type clientConfig = httpcall.Config
 
 // WithHTTPClient makes the requests with a client of your own. Leave its Timeout
 // at zero, as that would cut streams, and allow it as many idle connections as you
@@ -27,18 +29,18 @@ type ClientOption func(*httpcall.Config)
 // Whatever the client allows, a redirect is followed only within the endpoint's
 // origin and with the same method.
 func WithHTTPClient(client *http.Client) ClientOption {
-	return func(c *httpcall.Config) { c.Client = client }
+	return func(c *clientConfig) { c.Client = client }
 }
 
 // WithHeader adds a header to every request. The protocol's own headers win.
 func WithHeader(name, value string) ClientOption {
-	return func(c *httpcall.Config) { c.Header.Add(name, value) }
+	return func(c *clientConfig) { c.Header.Add(name, value) }
 }
 
 // WithMaxReplySize sets the size past which a server's message fails its call. The
 // default is 16 MiB.
 func WithMaxReplySize(bytes int) ClientOption {
-	return func(c *httpcall.Config) { c.MaxSize = bytes }
+	return func(c *clientConfig) { c.MaxSize = bytes }
 }
 
 // ContextWithHeader returns a context whose calls carry headers, in place of any

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -111,7 +112,10 @@ const largeResult = 8 << 10
 
 func (c *call) succeed(result []byte) {
 	if name := protocol.Initialize.Name(); c.method == name || c.received.Method == name {
-		c.Session.commit(c)
+		if err := c.Session.commit(c); err != nil {
+			refuse(c.route, c.Revision, c.ID, cmp.Or(c.dialect.protocolError(err), jsonrpc.InternalError()))
+			return
+		}
 		defer c.Session.resumeChanges()
 	}
 	if s := c.Session; s.output != nil && len(result) > largeResult {

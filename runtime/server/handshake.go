@@ -112,9 +112,9 @@ func withoutChanges(all protocol.ServerCapabilities) protocol.ServerCapabilities
 }
 
 // commit records an initialize that all middleware has let succeed.
-func (s *Session) commit(c *call) {
+func (s *Session) commit(c *call) error {
 	if s.stateless || !c.dialect.Handshake {
-		return
+		return nil
 	}
 	var told protocol.InitializeResult
 	_ = payload.Decode(c.exact, &told) // it has passed the sieve
@@ -124,8 +124,12 @@ func (s *Session) commit(c *call) {
 		client:       bytes.Clone(rawjson.Get(c.params, "clientInfo")),
 		capabilities: bytes.Clone(rawjson.Get(c.params, "capabilities")),
 	}
+	if s.save != nil {
+		return s.saveHandshake(c.ctx, settled, told.Capabilities)
+	}
 	s.handshake.Store(settled)
 	s.followLists(settled.dialect, told.Capabilities)
+	return nil
 }
 
 func (s *Session) markInitialized(c *call) {

@@ -46,7 +46,10 @@ func levelOf(level slog.Level) protocol.LoggingLevel {
 	return protocol.LoggingLevelDebug
 }
 
-func setLogLevel(_ context.Context, req *Request, params *protocol.SetLevelRequestParams) (*protocol.EmptyResult, error) {
+func setLogLevel(ctx context.Context, req *Request, params *protocol.SetLevelRequestParams) (*protocol.EmptyResult, error) {
+	if req.Session.save != nil {
+		return &protocol.EmptyResult{}, req.Session.saveLogLevel(ctx, params.Level)
+	}
 	req.Session.logLevel.Store(severity(params.Level))
 	return &protocol.EmptyResult{}, nil
 }

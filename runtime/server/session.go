@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/host"
 	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
 )
 
@@ -19,6 +20,8 @@ type Session struct {
 	output    outputQueue     // nil if the transport has none
 	stateless bool
 	fleeting  bool // it lasts for one HTTP exchange
+	// save is nil unless replicas share the session.
+	save func(context.Context, func(*host.State) error) error
 
 	handshake   atomic.Pointer[handshake]
 	initialized chan struct{}

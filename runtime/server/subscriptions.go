@@ -64,12 +64,16 @@ func (s *Session) changeListener(d *dialect) *listener {
 
 // followLists subscribes a session to the list changes that it was promised.
 func (s *Session) followLists(d *dialect, promised protocol.ServerCapabilities) {
-	all := protocol.SubscriptionFilter{ToolsListChanged: true, PromptsListChanged: true, ResourcesListChanged: true}
-	for _, e := range eventqueue.Wanted(eventqueue.Honoured(all, promised)) {
+	for _, e := range listChanges(promised) {
 		l := s.changeListener(d)
 		_ = s.server.hub.add(s.ctx, l) // what it misses is made up for
 		s.server.hub.want(l, e)
 	}
+}
+
+func listChanges(promised protocol.ServerCapabilities) []event.Event {
+	all := protocol.SubscriptionFilter{ToolsListChanged: true, PromptsListChanged: true, ResourcesListChanged: true}
+	return eventqueue.Wanted(eventqueue.Honoured(all, promised))
 }
 
 // resumeChanges lets events through once the client has its answer to initialize.
@@ -89,6 +93,9 @@ func (s *Server) provideResourceSubscriptions() {
 
 func (s *Server) subscribe(ctx context.Context, req *Request, params *protocol.SubscribeRequestParams) (*protocol.EmptyResult, error) {
 	e := event.Event{Kind: event.ResourceUpdated, URI: params.URI}
+	if req.Session.save != nil {
+		return &protocol.EmptyResult{}, req.Session.saveSubscription(ctx, e)
+	}
 	l := req.Session.changeListener(req.state.dialect)
 	// A session that has ended would never take this listener out of the hub.
 	if err := context.Cause(req.state.ctx); err != nil {
@@ -112,8 +119,11 @@ func (s *Server) reserve(size int) bool {
 	return size <= s.limits.SubscriptionBytes && s.hub.room.TryAcquire(size)
 }
 
-func (s *Server) unsubscribe(_ context.Context, req *Request, params *protocol.UnsubscribeRequestParams) (*protocol.EmptyResult, error) {
+func (s *Server) unsubscribe(ctx context.Context, req *Request, params *protocol.UnsubscribeRequestParams) (*protocol.EmptyResult, error) {
 	e := event.Event{Kind: event.ResourceUpdated, URI: params.URI}
+	if req.Session.save != nil {
+		return &protocol.EmptyResult{}, req.Session.dropSubscription(ctx, e)
+	}
 	if s.hub.forget(req.Session.changeListener(req.state.dialect), e) {
 		s.hub.room.Release(sizeOf(e))
 	}

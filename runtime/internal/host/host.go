@@ -19,6 +19,8 @@ var Of func(server any) Server
 type Server interface {
 	// Open starts a session. Out is the route for what belongs to no request.
 	Open(ctx context.Context, out Route, mode Mode) Session
+	// OpenShared starts this replica's copy of a lasting session.
+	OpenShared(ctx context.Context, sharing Sharing) SharedSession
 	// Serves reports whether a revision is served.
 	Serves(revision protocol.Revision) bool
 	// Unsupported returns the error for a revision that is not.

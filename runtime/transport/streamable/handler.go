@@ -25,6 +25,7 @@ type Handler struct {
 	unnamed   protocol.Revision
 	replay    replayBuffer
 	shutdowns httpserve.Shutdowns
+	shared    *sharedSessions // nil without a store
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -55,6 +56,9 @@ func NewHandler(srv *server.Server, options ...HandlerOption) *Handler {
 		if !revision.Traits().VersionHeader {
 			h.unnamed = revision
 		}
+	}
+	if h.store != nil && !h.stateless {
+		h.shared = h.join()
 	}
 	return h
 }
@@ -93,7 +97,9 @@ func (h *Handler) Shutdown(ctx context.Context) error {
 	h.mu.Unlock()
 	done := make(chan struct{})
 	go func() {
-		closing.Wait()
+		if closing.Wait(); h.shared != nil {
+			h.shared.Leave()
+		}
 		h.server.EndTasks(ctx)
 		close(done)
 	}()

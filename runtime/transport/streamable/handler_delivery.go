@@ -6,14 +6,32 @@ import (
 	"time"
 
 	"github.com/mcpmill/mcpmill/internal/sse"
+	"github.com/mcpmill/mcpmill/runtime/internal/host"
 	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
 	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
 )
 
+// A source is a response's place in a stream, in memory or in a store.
+type source interface {
+	next() step
+	// nextID is for the message that next has returned, and markID for an event without one.
+	nextID() string
+	markID() string
+	// advance follows the writing of a message.
+	advance()
+	// expose says that the client may learn an event id.
+	expose()
+	hangUp(retry time.Duration)
+	// general reports whether the stream belongs to no request.
+	general() bool
+	detach()
+}
+
 // A delivery writes a session's stream to one HTTP response.
 type delivery struct {
-	session  *session
-	from     *reader
+	handler  *Handler
+	session  host.Session
+	from     source
 	w        http.ResponseWriter
 	r        *http.Request
 	response httpserve.Response
@@ -21,8 +39,8 @@ type delivery struct {
 	primes bool
 }
 
-func (s *session) newDelivery(w http.ResponseWriter, r *http.Request, from *reader) *delivery {
-	return &delivery{s, from, w, r, httpserve.NewResponse(w, s.handler.stallTimeout), s.Revision().Traits().StreamPolling}
+func (h *Handler) newDelivery(w http.ResponseWriter, r *http.Request, s host.Session, from source) *delivery {
+	return &delivery{h, s, from, w, r, httpserve.NewResponse(w, h.stallTimeout), s.Revision().Traits().StreamPolling}
 }
 
 func (d *delivery) open() error {
@@ -49,7 +67,7 @@ func (d *delivery) run(shutdown <-chan struct{}) {
 			continue
 		}
 		if keepAlive == nil && d.response.Streaming() {
-			keepAlive = time.Tick(d.session.handler.keepAlive)
+			keepAlive = time.Tick(d.handler.keepAlive)
 		}
 		select {
 		case <-next.wait:
@@ -61,7 +79,7 @@ func (d *delivery) run(shutdown <-chan struct{}) {
 			if shutdown = nil; !d.primes {
 				return
 			}
-			d.from.stream.hangUp(time.Second)
+			d.from.hangUp(time.Second)
 		}
 	}
 }
@@ -85,7 +103,7 @@ func (d *delivery) write(next step) error {
 		_ = d.response.Event(sse.Event{ID: d.from.markID(), Retry: *next.retry, HasRetry: true}) // the last write either way
 		return errDelivered
 	}
-	if err := d.response.Event(sse.Event{ID: d.from.stream.eventID(d.from.position + 1), Data: next.message}); err != nil {
+	if err := d.response.Event(sse.Event{ID: d.from.nextID(), Data: next.message}); err != nil {
 		return err
 	}
 	d.from.advance()

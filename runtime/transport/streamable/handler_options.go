@@ -18,6 +18,7 @@ type handlerConfig struct {
 	maxSessions  int
 	idleTimeout  time.Duration
 	replayBytes  int
+	store        SessionStore
 }
 
 // WithAllowedHosts names the hosts that clients reach the server by, with or

@@ -47,6 +47,8 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, shutdown <-chan s
 	switch {
 	case failure != nil:
 		h.refuse(p, statusOf(failure, p.revision()), failure)
+	case mode == host.Lasting && h.shared != nil:
+		h.shared.open(p)
 	case mode == host.Lasting:
 		h.openSession(p)
 	default:
@@ -109,6 +111,13 @@ func (p *post) opensSession() bool {
 func (p *post) hasRequest() bool {
 	owed := func(m jsonrpc.Message) bool { return m.Kind == jsonrpc.Request }
 	return p.Batch == nil && owed(p.Single) || slices.ContainsFunc(p.Batch, owed)
+}
+
+func (p *post) messages() []jsonrpc.Message {
+	if p.Batch != nil {
+		return p.Batch
+	}
+	return []jsonrpc.Message{p.Single}
 }
 
 func headerMismatch(reason error) *protocol.Error {

@@ -61,15 +61,19 @@ func (r *reader) next() step {
 }
 
 // eventID names an event by its stream and the position after it.
-func (st *stream) eventID(position int) string {
-	return strconv.Itoa(st.number) + "-" + strconv.Itoa(position)
-}
+func eventID(stream, position int) string { return strconv.Itoa(stream) + "-" + strconv.Itoa(position) }
+
+func (r *reader) nextID() string { return eventID(r.stream.number, r.position+1) }
+
+func (r *reader) general() bool { return r.stream.number == 0 }
+
+func (r *reader) hangUp(retry time.Duration) { r.stream.hangUp(retry) }
 
 // markID is for an event without a message. Its suffix only keeps ids unique.
 func (r *reader) markID() string {
 	defer r.stream.lock().Unlock()
 	r.stream.marks++
-	return r.stream.eventID(r.position) + "." + strconv.Itoa(r.stream.marks)
+	return eventID(r.stream.number, r.position) + "." + strconv.Itoa(r.stream.marks)
 }
 
 func parseEventID(id string) (number, position int, ok bool) {

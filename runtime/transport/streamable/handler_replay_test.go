@@ -13,7 +13,7 @@ import (
 )
 
 func TestHandlerResumesAStreamAfterAnyOfItsEvents(t *testing.T) {
-	siteTest(t, func(t *testing.T, s *site) {
+	sessionTest(t, func(t *testing.T, s *site) {
 		siteAtEach(s, siteHasSessions, func(c *siteCaller) {
 			general := c.get()
 			s.changed()
@@ -45,7 +45,7 @@ func TestHandlerResumesAStreamAfterAnyOfItsEvents(t *testing.T) {
 }
 
 func TestHandlerMovesARunningStreamToTheResponseThatResumesIt(t *testing.T) {
-	siteTest(t, func(_ *testing.T, s *site) {
+	sessionTest(t, func(_ *testing.T, s *site) {
 		c := s.join(sitePolling)
 		call := c.work(siteJob{Steps: 1, Seconds: 60, Say: "once"}).progress(1, 1)
 		c.resume(call.lastID()).says("once")
@@ -54,7 +54,7 @@ func TestHandlerMovesARunningStreamToTheResponseThatResumesIt(t *testing.T) {
 }
 
 func TestHandlerPrimesAndPollsOnlyWhereClientsExpectIt(t *testing.T) {
-	siteTest(t, func(t *testing.T, s *site) {
+	sessionTest(t, func(t *testing.T, s *site) {
 		siteAtEach(s, func(traits protocol.Traits) bool { return !traits.StreamPolling }, func(c *siteCaller) {
 			siteEqual(t, len(c.work(siteJob{Steps: 1}).event().Data) > 0, true)
 			siteCheck(t, s.outcome())
@@ -75,7 +75,7 @@ func TestHandlerPrimesAndPollsOnlyWhereClientsExpectIt(t *testing.T) {
 }
 
 func TestHandlerRefusesToResumeFromAnIDItNeverGave(t *testing.T) {
-	siteTest(t, func(_ *testing.T, s *site) {
+	sessionTest(t, func(_ *testing.T, s *site) {
 		c := s.join(sitePolling)
 		call := c.work(siteJob{Steps: 2}).progress(1, 1)
 		for _, id := range []string{"x", "-", "1--1", "99-0", call.lastID() + "00", call.lastID() + "x", "1-99999999999999999999"} {
@@ -103,7 +103,7 @@ func TestHandlerEvictsTheOldestEventsAndNeverResumesOverAGap(t *testing.T) {
 }
 
 func TestHandlerHoldsASenderBackWhileItsClientIsAway(t *testing.T) {
-	siteTest(t, func(t *testing.T, s *site) {
+	sessionTest(t, func(t *testing.T, s *site) {
 		c := s.join(sitePolling)
 		job := siteJob{Poll: true, Steps: 100, Size: 10_000, Say: "all"}
 		call := c.work(job)

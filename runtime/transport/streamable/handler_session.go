@@ -10,6 +10,7 @@ import (
 	"github.com/mcpmill/mcpmill/runtime/internal/host"
 	"github.com/mcpmill/mcpmill/runtime/internal/httpserve"
 	"github.com/mcpmill/mcpmill/runtime/internal/mirror"
+	"github.com/mcpmill/mcpmill/runtime/internal/replica"
 )
 
 // A session is the HTTP side of a client that had a handshake.
@@ -43,7 +44,7 @@ func (h *Handler) openSession(p *post) {
 	h.mu.Unlock()
 	if full {
 		s.end()
-		h.unavailable(p, "Server overloaded: too many sessions")
+		h.unavailable(p, tooManySessions)
 		return
 	}
 	p.w.Header().Set(mirror.SessionHeader, s.id)
@@ -54,22 +55,14 @@ func (h *Handler) openSession(p *post) {
 	}
 }
 
-// visit returns the request's session, which lasts until the caller leaves it,
-// or answers the request.
-func (h *Handler) visit(w http.ResponseWriter, r *http.Request) *session {
-	if named := namedRevision(r); named != "" && !h.server.Serves(named) {
-		h.refuse(&post{w: w, inBody: named}, http.StatusBadRequest, h.server.Unsupported(named))
-		return nil
-	}
+func (h *Handler) visitInMemory(r *http.Request) (*session, error) {
 	h.mu.Lock()
 	s := h.sessions[r.Header.Get(mirror.SessionHeader)]
 	h.mu.Unlock()
-	// To another principal, a session looks like none.
 	if s == nil || s.identity != h.server.Identity(r.Context()) || !s.enter() {
-		httpserve.Refuse(w, http.StatusNotFound, "the session is unknown or has ended; start a new one with initialize")
-		return nil
+		return nil, replica.ErrNoSession
 	}
-	return s
+	return s, nil
 }
 
 func (s *session) enter() bool {
@@ -125,13 +118,6 @@ func (s *session) end() {
 	s.handler.untrack(s.Session)
 }
 
-func (h *Handler) postInSession(p *post) {
-	if s := h.visit(p.w, p.r); s != nil {
-		defer s.leave()
-		s.serve(p)
-	}
-}
-
 func (s *session) serve(p *post) {
 	// A client that hangs up may come back for the reply, so that cancels nothing.
 	p.Context = context.WithoutCancel(p.Context)
@@ -142,59 +128,21 @@ func (s *session) serve(p *post) {
 	}
 	st := s.streams.open()
 	st.plain = !httpserve.Accepts(p.r, httpserve.EventStream)
-	d := s.newDelivery(p.w, p.r, st.attachToUnsent())
-	if d.primes {
-		p.Context = context.WithValue(p.Context, streamKey{}, st)
-	}
-	s.Receive(p.Input, st)
-	d.run(nil)
+	s.handler.deliver(p, s, st, st.attachToUnsent())
 }
 
-func (h *Handler) get(w http.ResponseWriter, r *http.Request, shutdown <-chan struct{}) {
-	if !httpserve.AdmitStream(w, r) {
-		return
+func (s *session) attach(_ context.Context, lastEventID string) (source, error) {
+	if lastEventID == "" {
+		return s.general.attachToUnsent(), nil
 	}
-	s := h.visit(w, r)
-	if s == nil {
-		return
+	if from := s.streams.resume(lastEventID); from != nil {
+		return from, nil
 	}
-	defer s.leave()
-	var from *reader
-	if last := r.Header.Get(mirror.LastEventHeader); last == "" {
-		from = s.general.attachToUnsent()
-	} else if from = s.streams.resume(last); from == nil {
-		httpserve.Refuse(w, http.StatusGone, "the stream of this Last-Event-ID is unknown, has ended, or is no longer kept")
-		return
-	}
-	if from.stream != s.general {
-		shutdown = nil // it ends with its call
-	}
-	d := s.newDelivery(w, r, from)
-	if d.open() == nil {
-		d.run(shutdown)
-	} else {
-		from.detach()
-	}
+	return nil, replica.ErrNoStream
 }
 
-func (h *Handler) delete(w http.ResponseWriter, r *http.Request) {
-	if s := h.visit(w, r); s != nil {
-		s.forget()
-		go s.end() // the client need not wait for calls that it has walked away from
-		w.WriteHeader(http.StatusOK)
-	}
-}
-
-type streamKey struct{}
-
-// Disconnect hangs up on the client of the running request, and tells it to come
-// back for the rest after a while. The request goes on. That spares a server or its
-// proxy a long-lived connection. It reports false and does nothing unless the
-// request is in a session of a revision that has [protocol.Traits.StreamPolling].
-func Disconnect(ctx context.Context, retryAfter time.Duration) bool {
-	st, ok := ctx.Value(streamKey{}).(*stream)
-	if ok = ok && !st.plain; ok {
-		st.hangUp(retryAfter)
-	}
-	return ok
+func (s *session) remove(context.Context) error {
+	s.forget()
+	go s.end() // the client need not wait for calls that it has walked away from
+	return nil
 }

@@ -25,7 +25,7 @@ func (c *siteCaller) gone(headers ...string) {
 }
 
 func TestHandlerGivesEachHandshakeALongSessionID(t *testing.T) {
-	siteTest(t, func(t *testing.T, s *site) {
+	sessionTest(t, func(t *testing.T, s *site) {
 		prefixes := map[string]bool{}
 		siteAtEach(s, siteHasSessions, func(c *siteCaller) {
 			if !regexp.MustCompile(`^[!-~]{26,}$`).MatchString(c.session) || prefixes[c.session[:10]] {
@@ -44,7 +44,7 @@ func TestHandlerGivesEachHandshakeALongSessionID(t *testing.T) {
 }
 
 func TestHandlerMakesACounterOfferToANewerHandshake(t *testing.T) {
-	siteTest(t, func(t *testing.T, s *site) {
+	sessionTest(t, func(t *testing.T, s *site) {
 		for _, header := range []string{"", " 2099-01-01", " 2026-07-28"} {
 			reply := s.at(sitePolling).call("initialize", siteOffer("2099-01-01"), "MCP-Protocol-Version:"+header)
 			wiretest.Equal(t, reply.json(http.StatusOK).Get("result", "protocolVersion"), `"2025-11-25"`)
@@ -54,7 +54,7 @@ func TestHandlerMakesACounterOfferToANewerHandshake(t *testing.T) {
 }
 
 func TestHandlerCapsItsSessions(t *testing.T) {
-	siteTest(t, func(t *testing.T, s *site) {
+	sessionTest(t, func(t *testing.T, s *site) {
 		failed := s.at(sitePolling).call("initialize", `{}`)
 		failed.fails(http.StatusOK, -32602, "")
 		siteEqual(t, failed.Header.Get("Mcp-Session-Id"), "")
@@ -72,7 +72,7 @@ func TestHandlerCapsItsSessions(t *testing.T) {
 }
 
 func TestHandlerExpiresOnlyIdleSessions(t *testing.T) {
-	siteTest(t, func(_ *testing.T, s *site) {
+	sessionTest(t, func(_ *testing.T, s *site) {
 		idle, busy, listening := s.join(sitePolling), s.join(sitePolling), s.join(sitePolling)
 		stream := listening.get()
 		for range 2 {
@@ -85,7 +85,7 @@ func TestHandlerExpiresOnlyIdleSessions(t *testing.T) {
 		time.Sleep(siteIdle + time.Second)
 		listening.gone()
 	})
-	siteTest(t, func(_ *testing.T, s *site) {
+	sessionTest(t, func(_ *testing.T, s *site) {
 		c := s.join(sitePolling)
 		time.Sleep(100 * siteIdle)
 		c.works()
@@ -93,7 +93,7 @@ func TestHandlerExpiresOnlyIdleSessions(t *testing.T) {
 }
 
 func TestHandlerServesOrRefusesARequestThatMeetsTheExpiry(t *testing.T) {
-	siteTest(t, func(t *testing.T, s *site) {
+	sessionTest(t, func(t *testing.T, s *site) {
 		for range 30 {
 			c := s.join(sitePolling)
 			time.Sleep(time.Minute)
@@ -105,7 +105,7 @@ func TestHandlerServesOrRefusesARequestThatMeetsTheExpiry(t *testing.T) {
 }
 
 func TestHandlerEndsADeletedSessionAndAllItHolds(t *testing.T) {
-	siteTest(t, func(t *testing.T, s *site) {
+	sessionTest(t, func(t *testing.T, s *site) {
 		cleaned := make(chan error, 1)
 		siteCheck(t, server.AddTool(s.Server, protocol.Tool{Name: "hold"}, func(_ context.Context, req *server.Request, _ struct{}) (string, error) {
 			req.Session.OnClose(func(ctx context.Context) error { cleaned <- ctx.Err(); return nil })
@@ -126,7 +126,7 @@ func TestHandlerEndsADeletedSessionAndAllItHolds(t *testing.T) {
 }
 
 func TestHandlerHidesASessionFromOtherPrincipals(t *testing.T) {
-	siteTest(t, func(_ *testing.T, s *site) {
+	sessionTest(t, func(_ *testing.T, s *site) {
 		ann, anonymous := s.join(sitePolling, "X-User: ann"), s.join(sitePolling)
 		ann.gone("X-User: bob")
 		ann.gone("X-User:")
@@ -137,7 +137,7 @@ func TestHandlerHidesASessionFromOtherPrincipals(t *testing.T) {
 }
 
 func TestHandlerSendsEachMessageOnTheStreamItBelongsTo(t *testing.T) {
-	siteTest(t, func(t *testing.T, s *site) {
+	sessionTest(t, func(t *testing.T, s *site) {
 		siteAtEach(s, siteHasSessions, func(c *siteCaller) {
 			answer := func(stream *siteReply) {
 				c.post(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"roots":[]}}`, stream.notice("roots/list").Get("id"))).accepted()
@@ -171,7 +171,7 @@ func TestHandlerSendsEachMessageOnTheStreamItBelongsTo(t *testing.T) {
 }
 
 func TestHandlerCancelsInASessionOnlyWhenTold(t *testing.T) {
-	siteTest(t, func(t *testing.T, s *site) {
+	sessionTest(t, func(t *testing.T, s *site) {
 		siteAtEach(s, siteHasSessions, func(c *siteCaller) {
 			const cancellation = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`
 			c.begin(siteJob{Seconds: 60})()
@@ -190,7 +190,7 @@ func TestHandlerCancelsInASessionOnlyWhenTold(t *testing.T) {
 }
 
 func TestHandlerDoesNotWaitForAGETStreamThatWasNeverOpened(t *testing.T) {
-	siteTest(t, func(t *testing.T, s *site) {
+	sessionTest(t, func(t *testing.T, s *site) {
 		c := s.join(sitePolling)
 		c.work(siteJob{Steps: 100, Size: 10_000, Aside: true}).json(http.StatusOK)
 		siteEqual(t, fmt.Sprint(s.outcome()), "the client has not opened its GET stream, and too much waits for it")

@@ -89,12 +89,13 @@ func (job siteJob) run(ctx context.Context, req *server.Request) error {
 // A site is a handler on a network in memory. X-User logs a request in.
 type site struct {
 	*siteServer
-	t       *testing.T
-	handler *streamable.Handler
-	network *wiretest.Network
-	http    *http.Server
-	client  *http.Client
-	wrap    func(http.ResponseWriter) http.ResponseWriter
+	t        *testing.T
+	handler  *streamable.Handler
+	balancer http.Handler // stands in for the handler, if set
+	network  *wiretest.Network
+	http     *http.Server
+	client   *http.Client
+	wrap     func(http.ResponseWriter) http.ResponseWriter
 }
 
 type siteTenantKey struct{}
@@ -133,7 +134,7 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.wrap != nil {
 		w = s.wrap(w)
 	}
-	s.handler.ServeHTTP(w, r.WithContext(ctx))
+	cmp.Or[http.Handler](s.balancer, s.handler).ServeHTTP(w, r.WithContext(ctx))
 }
 
 // changed publishes an event, and lets the server do all it will with it.

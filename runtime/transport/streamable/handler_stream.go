@@ -127,6 +127,13 @@ func (st *stream) tidy() {
 	}
 }
 
+func (st *stream) disconnect(retry time.Duration) bool {
+	if !st.plain {
+		st.hangUp(retry)
+	}
+	return !st.plain
+}
+
 // hangUp ends the current response after the events so far.
 func (st *stream) hangUp(retry time.Duration) {
 	defer st.lock().Unlock()

@@ -1,0 +1,165 @@
+package mcpredis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/internal/eventqueue"
+)
+
+// The bus is a Redis stream in which each entry names the one before it. Unlike
+// with Pub/Sub, a reader can thus tell when it has missed one, whether to a restart,
+// a failover or its own slowness. An entry without a kind is a deliberate gap.
+//
+// busScript adds an entry, or with no arguments only makes sure that there is one.
+// It returns the last id.
+var busScript = redis.NewScript(`
+local last = redis.call('XREVRANGE', KEYS[1], '+', '-', 'COUNT', 1)[1]
+local id, kind = last and last[1], ARGV[1] or ''
+if #ARGV > 0 or not id then
+  local previous = kind ~= '' and id or ''
+  id = redis.call('XADD', KEYS[1], 'MAXLEN', '~', 16384, '*', 'v', '` + version + `', 'prev', previous, 'kind', kind,
+    'uri', ARGV[2] or '', 'task', ARGV[3] or '')
+end
+redis.call('EXPIRE', KEYS[1], 3600)
+return id`)
+
+// maxBacklog is how many different events may wait for Redis. A gap stands for more.
+const maxBacklog = 4096
+
+var errGap = errors.New("mcpredis: Redis has lost or dropped events")
+
+type bus struct {
+	db  *database
+	key string
+
+	flushing sync.Mutex
+	mu       sync.Mutex
+	backlog  eventqueue.Queue
+	failure  error // set while a goroutine works off the backlog
+}
+
+func (b *bus) Publish(ctx context.Context, e event.Event) error {
+	if e.Kind == "" {
+		return nil // nobody can listen for it
+	}
+	b.mu.Lock()
+	err := b.failure
+	b.mu.Unlock()
+	if err == nil {
+		// The change has happened, whatever becomes of its caller.
+		err = b.add(context.WithoutCancel(ctx), e)
+	}
+	if err == nil || errors.Is(err, errClosed) {
+		return err
+	}
+	b.postpone(e, err)
+	return fmt.Errorf("%w; the event will be published once Redis is back", err)
+}
+
+func (b *bus) add(ctx context.Context, e event.Event) error {
+	_, err := b.db.run(ctx, busScript, b.key, string(e.Kind), e.URI, e.TaskID)
+	return err
+}
+
+func (b *bus) postpone(e event.Event, cause error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.backlog.Len() >= maxBacklog {
+		b.backlog, e = eventqueue.Queue{}, event.Event{}
+	}
+	b.backlog.Push(e)
+	if b.failure == nil {
+		go b.retry()
+	}
+	b.failure = cause
+}
+
+func (b *bus) retry() {
+	for b.flush() != nil {
+		if !b.db.pause(b.db.life) {
+			return
+		}
+	}
+}
+
+// flush publishes the backlog.
+func (b *bus) flush() error {
+	b.flushing.Lock()
+	defer b.flushing.Unlock()
+	for {
+		b.mu.Lock()
+		e, ok := b.backlog.Pop()
+		if !ok {
+			b.failure = nil
+		}
+		b.mu.Unlock()
+		if !ok {
+			return nil
+		}
+		if err := b.add(b.db.life, e); err != nil {
+			b.postpone(e, err)
+			return fmt.Errorf("%w; events are left unpublished", err)
+		}
+	}
+}
+
+func (b *bus) Subscribe(ctx context.Context, deliver func(event.Event), lost func(error)) (func(), error) {
+	last, err := b.lastID(ctx)
+	if err != nil {
+		return nil, err
+	}
+	following, stop := context.WithCancelCause(b.db.life)
+	cancelled := errors.New("cancelled")
+	go func() {
+		err := b.follow(following, last, deliver)
+		if !errors.Is(context.Cause(following), cancelled) {
+			lost(err)
+		}
+	}()
+	return func() { stop(cancelled) }, nil
+}
+
+func (b *bus) lastID(ctx context.Context) (string, error) {
+	id, err := b.db.run(ctx, busScript, b.key)
+	return text(id), err
+}
+
+// follow delivers the events after an id, until it cannot be sure to have them all.
+func (b *bus) follow(ctx context.Context, last string, deliver func(event.Event)) error {
+	for expected := last; ; {
+		entries, err := b.db.await(ctx, b.key, last)
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			if err := checkVersion("event", entry.Values["v"]); err != nil {
+				return err
+			}
+			if ctx.Err() != nil {
+				return errClosed
+			}
+			if entry.Values["prev"] != last {
+				return errGap
+			}
+			fields := entry.Values
+			deliver(event.Event{Kind: event.Kind(text(fields["kind"])), URI: text(fields["uri"]), TaskID: text(fields["task"])})
+			last, expected = entry.ID, entry.ID
+		}
+		if len(entries) > 0 {
+			continue
+		}
+		// Silence is good news only if the stream still ends where we are.
+		if expected != last {
+			return errGap
+		}
+		if expected, err = b.lastID(ctx); err != nil {
+			return err
+		}
+	}
+}

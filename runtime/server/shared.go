@@ -1,0 +1,168 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/event"
+	"github.com/mcpmill/mcpmill/runtime/internal/host"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+)
+
+// A sharedSession is this replica's copy of a session. Its handlers do not change
+// it; they save a change for all copies, which comes back through Restore.
+type sharedSession struct {
+	hostedSession
+	changesRoute route
+	watched      map[event.Event]bool
+}
+
+func (h *hostedServer) OpenShared(ctx context.Context, sharing host.Sharing) host.SharedSession {
+	s := h.newSession(ctx, hostedRoute{sharing.Out}, false)
+	s.host, s.save, s.outgoing.Prefix = h, sharing.Save, sharing.Prefix
+	return &sharedSession{hostedSession: hostedSession{Session: s}, changesRoute: s.tapped(hostedRoute{sharing.Changes})}
+}
+
+func (s *sharedSession) Restore(state host.State, watch bool) error {
+	if state.Revision == "" {
+		return nil
+	}
+	d := s.server.dialects.named([]byte(state.Revision))
+	if d == nil {
+		return unsupportedRevision(string(state.Revision), s.server.dialects.names())
+	}
+	s.logLevel.Store(severity(cmp.Or(state.LogLevel, protocol.LoggingLevelInfo)))
+	s.mu.Lock()
+	s.handshake.Store(&handshake{open: true, dialect: d, client: state.Client, capabilities: state.Capabilities})
+	if state.Initialized && !s.isInitialized() {
+		close(s.initialized)
+	}
+	s.mu.Unlock()
+	if watch {
+		s.watch(d, changesOf(state))
+	} else {
+		s.stopWatching()
+	}
+	return nil
+}
+
+func changesOf(state host.State) map[event.Event]bool {
+	changes := map[event.Event]bool{}
+	for _, kind := range state.Lists {
+		changes[event.Event{Kind: kind}] = true
+	}
+	for _, uri := range state.Resources {
+		changes[event.Event{Kind: event.ResourceUpdated, URI: uri}] = true
+	}
+	return changes
+}
+
+// watch has the session's listener want just these events. They have been promised,
+// so they take room in the hub whether there is any or not.
+func (s *sharedSession) watch(d *dialect, wanted map[event.Event]bool) {
+	if len(wanted)+len(s.watched) == 0 {
+		return
+	}
+	s.mu.Lock()
+	if s.changes == nil {
+		s.changes = &listener{session: s.Session, dialect: d, route: s.changesRoute, opened: true}
+	}
+	l, hub := s.changes, &s.server.hub
+	s.mu.Unlock()
+	_ = hub.add(s.ctx, l) // what it misses is made up for
+	for e := range wanted {
+		if hub.want(l, e) && e.Kind == event.ResourceUpdated {
+			hub.room.Take(sizeOf(e))
+		}
+	}
+	for e := range s.watched {
+		if !wanted[e] && hub.forget(l, e) && e.Kind == event.ResourceUpdated {
+			hub.room.Release(sizeOf(e))
+		}
+	}
+	s.watched = wanted
+	select {
+	case <-s.ended: // too late for the end to have seen to it
+		l.discard()
+	default:
+	}
+}
+
+func (s *sharedSession) stopWatching() {
+	s.mu.Lock()
+	l := s.changes
+	s.changes, s.watched = nil, nil
+	s.mu.Unlock()
+	if l != nil {
+		l.end(completed)
+	}
+}
+
+func (s *sharedSession) MakeUp() {
+	s.mu.Lock()
+	l := s.changes
+	s.mu.Unlock()
+	for e := range s.watched {
+		l.push(e)
+	}
+}
+
+func (s *sharedSession) Relay(m jsonrpc.Message) {
+	if m.Kind == jsonrpc.Response {
+		s.outgoing.Resolve(m)
+	} else {
+		s.cancelRequest(m.Params)
+	}
+}
+
+func (s *sharedSession) Interrupt(cause error) { s.outgoing.FailAll(cause) }
+
+// saveHandshake is [Session.commit] for a shared session.
+func (s *Session) saveHandshake(ctx context.Context, settled *handshake, promised protocol.ServerCapabilities) error {
+	return s.save(ctx, func(state *host.State) error {
+		state.Revision, state.Client, state.Capabilities, state.Lists = settled.dialect.revision, settled.client, settled.capabilities, nil
+		for _, e := range listChanges(promised) {
+			state.Lists = append(state.Lists, e.Kind)
+		}
+		return nil
+	})
+}
+
+// maxSharedResources bounds the size of a shared session's subscriptions, which
+// are part of a record that each of its requests reads.
+const maxSharedResources = 256 << 10
+
+// saveSubscription is [Server.subscribe] for a shared session.
+func (s *Session) saveSubscription(ctx context.Context, e event.Event) error {
+	return s.save(ctx, func(state *host.State) error {
+		if slices.Contains(state.Resources, e.URI) {
+			return nil
+		}
+		size := sizeOf(e)
+		for _, uri := range state.Resources {
+			size += sizeOf(event.Event{URI: uri})
+		}
+		if size > maxSharedResources || !s.server.reserve(sizeOf(e)) {
+			return overloaded("subscriptions")
+		}
+		s.server.hub.room.Release(sizeOf(e)) // the copy that watches takes it
+		state.Resources = append(state.Resources, e.URI)
+		return nil
+	})
+}
+
+func (s *Session) dropSubscription(ctx context.Context, e event.Event) error {
+	return s.save(ctx, func(state *host.State) error {
+		state.Resources = slices.DeleteFunc(state.Resources, func(uri string) bool { return uri == e.URI })
+		return nil
+	})
+}
+
+func (s *Session) saveLogLevel(ctx context.Context, level protocol.LoggingLevel) error {
+	return s.save(ctx, func(state *host.State) error {
+		state.LogLevel = level
+		return nil
+	})
+}

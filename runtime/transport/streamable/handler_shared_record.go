@@ -1,0 +1,142 @@
+package streamable
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/host"
+	"github.com/mcpmill/mcpmill/runtime/internal/replica"
+)
+
+// refresh brings the copy up to date, and has the session last for at least lifetime more.
+func (s *sharedSession) refresh(lifetime time.Duration) (replica.Snapshot, error) {
+	found, err := s.all.store.Load(s.life, s.key, s.principal, lifetime)
+	if err != nil {
+		return found, s.noting(err)
+	}
+	return found, s.adopt(found)
+}
+
+func (s *sharedSession) adopt(found replica.Snapshot) error {
+	if found.Serial <= s.known.Load().Serial {
+		return nil
+	}
+	s.adopting.Lock()
+	defer s.adopting.Unlock()
+	known, watches := s.known.Load(), found.Watcher == s.all.ID()
+	if found.Serial <= known.Serial {
+		return nil
+	}
+	if err := s.Restore(found.State, watches); err != nil {
+		return err
+	}
+	if watches && found.Gaps != known.Gaps {
+		s.MakeUp()
+	}
+	s.known.Store(&found)
+	return nil
+}
+
+// swap changes the record and this copy.
+func (s *sharedSession) swap(ctx context.Context, change func(*replica.Record) error) error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	for {
+		found, err := s.all.store.Load(ctx, s.key, s.principal, 0)
+		if err == nil {
+			err = change(&found.Record)
+		}
+		if err == nil {
+			err = s.all.store.Swap(ctx, s.key, found.Serial, found.Record)
+		}
+		if err == nil {
+			found.Serial++
+			return s.adopt(found)
+		}
+		if !errors.Is(err, replica.ErrConflict) {
+			return s.noting(err)
+		}
+	}
+}
+
+// update is swap for a change that the other copies should have soon.
+func (s *sharedSession) update(ctx context.Context, change func(*replica.Record) error) error {
+	if err := s.swap(ctx, change); err != nil {
+		return err
+	}
+	return s.tellOthers(replica.Note{Subject: replica.RecordChanged})
+}
+
+// manyMembers is how many a session may have before the dead ones are dropped.
+const manyMembers = 8
+
+// enrol makes this replica a member, so that it gets the session's notes.
+func (s *sharedSession) enrol(ctx context.Context) error {
+	self := s.all.ID()
+	if slices.Contains(s.known.Load().Members, self) {
+		return nil
+	}
+	return s.swap(ctx, func(record *replica.Record) error {
+		crowded := len(record.Members) >= manyMembers
+		record.Members = append(slices.DeleteFunc(record.Members, func(member replica.ID) bool {
+			return member == self || crowded && !s.all.Alive(ctx, member)
+		}), self)
+		return nil
+	})
+}
+
+// save implements [host.Sharing]. It returns once the watcher has the change, so that
+// no event after a subscription is missed. If the watcher is silent, this copy takes over.
+func (s *sharedSession) save(ctx context.Context, change func(*host.State) error) error {
+	ctx = context.WithoutCancel(ctx) // or a change could be stored and never reach the watcher
+	err := s.update(ctx, func(record *replica.Record) error { return change(&record.State) })
+	if known := s.known.Load(); err == nil && known.Watcher != s.all.ID() && !s.confirm(ctx, known) {
+		err = s.takeOver(ctx)
+	}
+	if _, refused := errors.AsType[*protocol.Error](err); err != nil && !refused {
+		return s.all.storeFailure(err)
+	}
+	return err
+}
+
+// confirm reports whether the watcher has applied a record.
+func (s *sharedSession) confirm(ctx context.Context, record *replica.Snapshot) bool {
+	woken := make(chan struct{}, 1)
+	defer s.await(confirmations, woken)()
+	if !s.all.Alive(ctx, record.Watcher) || s.tell(record.Watcher, replica.Note{Subject: replica.RecordChanged, From: s.all.ID()}) != nil {
+		return false
+	}
+	for patience := time.After(s.all.Patience()); s.confirmed.Load() < record.Serial; {
+		select {
+		case <-woken:
+		case <-patience:
+			return false
+		}
+	}
+	return true
+}
+
+// takeOver makes this copy the watcher. What the last one may have missed is made up for.
+func (s *sharedSession) takeOver(ctx context.Context) error {
+	return s.update(ctx, func(record *replica.Record) error {
+		record.Watcher, record.Gaps = s.all.ID(), record.Gaps+1
+		return nil
+	})
+}
+
+// tend is for whoever holds the general stream. It sees to it that there is a
+// watcher, or with force that the client fetches all again.
+func (s *sharedSession) tend(serial int64, force bool) error {
+	if serial > s.known.Load().Serial {
+		if _, err := s.refresh(0); err != nil {
+			return err
+		}
+	}
+	if watcher := s.known.Load().Watcher; force || watcher != s.all.ID() && !s.all.Alive(s.life, watcher) {
+		return s.takeOver(s.life)
+	}
+	return nil
+}

@@ -64,7 +64,7 @@ func (s *Session) receive(at arrival, m jsonrpc.Message) {
 		at.route.reply(nil, nil)
 	default:
 		if c := s.admit(at, m); c != nil {
-			s.start(c)
+			s.workers.Go(c.serveRequest)
 		}
 	}
 }
@@ -112,7 +112,7 @@ func (s *Session) track(c *call, stepOfHandshake bool) *protocol.Error {
 	case s.closing:
 		return &protocol.Error{Code: CodeOverloaded, Message: "Server is shutting down"}
 	case c.ID.IsZero():
-		s.noticed[c] = struct{}{}
+		put(&s.noticed, c, struct{}{})
 	case s.calls[c.ID] != nil || s.streams[c.ID] != nil:
 		return jsonrpc.InvalidRequest("the id is that of a request in flight")
 	default:
@@ -125,6 +125,14 @@ func (s *Session) track(c *call, stepOfHandshake bool) *protocol.Error {
 		s.barrier = c.barrier
 	}
 	return nil
+}
+
+// put makes a map when it is first needed, as most sessions last for one request.
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
 }
 
 func (s *Session) lower(barrier chan struct{}) {
@@ -143,7 +151,7 @@ func (s *Session) conclude(c *call, succeeded bool) (wanted, streaming bool) {
 	delete(s.calls, c.received.ID)
 	wanted = c.ctx.Err() == nil
 	if streaming = wanted && succeeded && c.stream != nil; streaming {
-		s.streams[c.received.ID] = c.stream
+		put(&s.streams, c.received.ID, c.stream)
 	}
 	return wanted, streaming
 }
@@ -163,31 +171,6 @@ func (s *Session) release(room *jsonrpc.Limiter, c *call) {
 	}
 	room.Release(weight(c.received))
 	s.done()
-}
-
-// maxIdleWorkers bounds the goroutines that a connection keeps for the sake of
-// their stacks, which a new one would have to grow first.
-const maxIdleWorkers = 64
-
-func (s *Session) start(c *call) {
-	select {
-	case s.workers <- c:
-	default:
-		go s.work(c)
-	}
-}
-
-func (s *Session) work(c *call) {
-	for c != nil {
-		c.serveRequest()
-		if c = nil; s.idleWorkers.Add(1) <= maxIdleWorkers {
-			select {
-			case c = <-s.workers:
-			case <-s.ended:
-			}
-		}
-		s.idleWorkers.Add(-1)
-	}
 }
 
 func (s *Session) receiveNotification(at arrival, m jsonrpc.Message) {

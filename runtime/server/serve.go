@@ -165,6 +165,7 @@ func (s *Session) within(done <-chan struct{}) bool {
 
 func (s *Session) close() {
 	close(s.ended)
+	s.workers.Close()
 	s.forgetChanges()
 	s.mu.Lock()
 	cleanups := s.cleanups

@@ -31,12 +31,11 @@ type Session struct {
 	requests      *jsonrpc.Limiter
 	notifications *jsonrpc.Limiter
 	batched       jsonrpc.BatchRoom
-	inOrder       jsonrpc.Serial // runs the notifications' handlers
-	events        jsonrpc.Serial // writes to the listeners
-	workers       chan *call     // reaches a goroutine that waits for a request
-	running       atomic.Int32   // calls in their handlers, as opposed to waiting for the client
-	largeReply    sync.Mutex     // held while one is copied and queued
-	idleWorkers   atomic.Int32
+	inOrder       jsonrpc.Serial  // runs the notifications' handlers
+	events        jsonrpc.Serial  // writes to the listeners
+	workers       jsonrpc.Workers // run the requests
+	running       atomic.Int32    // calls in their handlers, as opposed to waiting for the client
+	largeReply    sync.Mutex      // held while one is copied and queued
 	ended         chan struct{}
 
 	mu       sync.Mutex
@@ -67,11 +66,8 @@ func (s *Server) newSession(ctx context.Context, out route, stateless bool) *Ses
 		initialized:   make(chan struct{}),
 		requests:      &jsonrpc.Limiter{MaxCount: s.limits.Requests, MaxBytes: s.limits.RequestBytes},
 		notifications: &jsonrpc.Limiter{MaxCount: s.limits.Requests, MaxBytes: s.limits.RequestBytes},
-		workers:       make(chan *call),
 		ended:         make(chan struct{}),
 		calls:         map[protocol.RequestID]*call{},
-		noticed:       map[*call]struct{}{},
-		streams:       map[protocol.RequestID]*listener{},
 	}
 	session.handshake.Store(&handshake{open: stateless})
 	session.logLevel.Store(severity(protocol.LoggingLevelInfo))

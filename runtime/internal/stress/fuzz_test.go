@@ -1,0 +1,117 @@
+package stress
+
+import (
+	"bytes"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/mcpmill/mcpmill/internal/rawjson"
+	"github.com/mcpmill/mcpmill/protocol"
+	"github.com/mcpmill/mcpmill/runtime/internal/jsonrpc"
+	"github.com/mcpmill/mcpmill/runtime/server"
+	"github.com/mcpmill/mcpmill/runtime/transport/stdio"
+)
+
+func FuzzAServerAnswersAnyLinesExactlyAndGoesOn(f *testing.F) {
+	revisions := protocol.Revisions()
+	for i, r := range revisions {
+		for _, seed := range []string{
+			call(r, 1, "split", `{"text":"a b"}`) + "\n" + request(r, 2, "tools/list", `"cursor":null`),
+			call(r, 1, "hang", `{}`) + "\n" + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`,
+			call(r, 1, "ask", `{}`) + "\n" + `{"jsonrpc":"2.0","id":1,"result":{"action":"accept","content":{"times":2}}}`,
+			request(r, 1, "subscriptions/listen", `"notifications":{"resourceSubscriptions":["x:y"]}`) + "\n" + call(r, 2, "touch", `{"text":"x:y"}`),
+			"[" + request(r, 1, "resources/read", `"uri":"note://%ff"`) + ",7," + request(r, 2, "prompts/get", `"name":"say"`) + "]\n{oops",
+		} {
+			f.Add(uint8(i), seed)
+		}
+	}
+	f.Fuzz(func(t *testing.T, revision uint8, input string) {
+		r := revisions[int(revision)%len(revisions)]
+		const lastID = 8_675_309
+		input += "\n" + call(r, lastID, "echo", `{"text":"still here"}`) + "\n"
+		if r.Traits().Handshake {
+			input = initialize(r) + "\n" + initialized + "\n" + input
+		}
+		asked := map[protocol.RequestID][]string{}
+		for m := range messages(input) {
+			asked[m.ID] = append(asked[m.ID], m.Method)
+		}
+		output, answered := serveLines(t, r, input), map[protocol.RequestID]int{}
+		for line := range strings.Lines(output) {
+			if err := rawjson.Check([]byte(line)); err != nil {
+				t.Fatalf("the server wrote %q: %v", line, err)
+			}
+		}
+		for m := range messages(output) {
+			if m.Kind == jsonrpc.Response && !m.ID.IsZero() {
+				if answered[m.ID]++; answered[m.ID] > len(asked[m.ID]) {
+					t.Fatalf("%s\nhas too many replies to %v:\n%s", input, m.ID, output)
+				}
+			}
+			if !isExact(r, m, asked[m.ID]) {
+				t.Fatalf("%s\nhas a message for %v that is not exact:\n%s", input, m.ID, output)
+			}
+		}
+		if answered[protocol.IntID(lastID)] == 0 {
+			t.Fatalf("%s\nhas no reply to its last line:\n%s", input, output)
+		}
+	})
+}
+
+// serveLines lets each line come to rest before the next. Its bubble fails if a goroutine is left behind.
+func serveLines(t *testing.T, r protocol.Revision, input string) string {
+	var output bytes.Buffer
+	synctest.Test(t, func(t *testing.T) {
+		in, feed := io.Pipe()
+		served := make(chan error)
+		go func() {
+			served <- newServer(server.WithRevisions(r)).Serve(t.Context(), stdio.NewConn(in, &output))
+		}()
+		for line := range strings.Lines(input) {
+			if _, err := io.WriteString(feed, line); err != nil {
+				t.Errorf("the server stopped reading: %v", err)
+			}
+			synctest.Wait()
+		}
+		feed.Close()
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
+	})
+	return output.String()
+}
+
+// messages yields those of each line, with a batch's members in its place.
+func messages(lines string) iter.Seq[jsonrpc.Message] {
+	return func(yield func(jsonrpc.Message) bool) {
+		for line := range strings.Lines(lines) {
+			single, batch := jsonrpc.Parse([]byte(strings.TrimPrefix(line, "\ufeff")))
+			if batch == nil {
+				batch = []jsonrpc.Message{single}
+			}
+			for _, m := range batch {
+				if !yield(m) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// isExact takes the methods of all requests that had the message's id.
+func isExact(r protocol.Revision, m jsonrpc.Message, methods []string) bool {
+	none := func(violations iter.Seq[protocol.Violation]) bool { return len(slices.Collect(violations)) == 0 }
+	switch {
+	case m.Fault != nil:
+		return false
+	case m.Kind != jsonrpc.Response:
+		return none(r.CheckParams(m.Method, m.Params))
+	case m.Error != nil:
+		return m.Result == nil && none(r.CheckError(m.Error))
+	}
+	return slices.ContainsFunc(methods, func(method string) bool { return none(r.CheckResult(method, m.Result)) })
+}

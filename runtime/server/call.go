@@ -123,7 +123,7 @@ func (c *call) succeed(result []byte) {
 		s.largeReply.Lock()
 		defer s.largeReply.Unlock()
 	}
-	buffer := jsonrpc.NewBuffer()
+	buffer := jsonrpc.NewBufferFor(len(result))
 	defer buffer.Free()
 	buffer.Bytes = jsonrpc.AppendResult(buffer.Bytes, c.ID, result)
 	c.route.reply(buffer.Bytes, nil)

@@ -1,13 +1,11 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
 
-	"github.com/mcpmill/mcpmill/internal/rawjson"
 	"github.com/mcpmill/mcpmill/protocol"
 	"github.com/mcpmill/mcpmill/runtime/internal/payload"
 )
@@ -119,10 +117,11 @@ func (s *Session) commit(c *call) error {
 	var told protocol.InitializeResult
 	_ = payload.Decode(c.exact, &told) // it has passed the sieve
 	settled := &handshake{
-		open:         true,
-		dialect:      cmp.Or(s.server.dialects.named([]byte(told.ProtocolVersion)), c.dialect),
-		client:       bytes.Clone(rawjson.Get(c.params, "clientInfo")),
-		capabilities: bytes.Clone(rawjson.Get(c.params, "capabilities")),
+		open:    true,
+		dialect: cmp.Or(s.server.dialects.named([]byte(told.ProtocolVersion)), c.dialect),
+	}
+	if err := settled.keepClient(c.params); err != nil {
+		return err
 	}
 	if s.save != nil {
 		return s.saveHandshake(c.ctx, settled, told.Capabilities)

@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -56,6 +57,25 @@ func HandleNotification[P any](s *Server, notification protocol.Notification[P],
 		return nil, handler(ctx, req, params)
 	}), true)
 	return nil
+}
+
+// WithDefaultHandler serves every request and notification that has no other
+// handler, as a proxy must. The checks and the sieve apply as they do to [Handle].
+// It declares no capability, and does not get cancellations or the handshake.
+func WithDefaultHandler(handler Handler) Option {
+	return func(c *config) {
+		c.defaultEndpoint = typed(func(ctx context.Context, req *Request, _ *struct{}) (*json.RawMessage, error) {
+			result, err := handler(ctx, req)
+			return &result, err
+		})
+	}
+}
+
+func (s *Server) endpointOrDefault(key endpointKey) endpoint {
+	if serve := s.endpoint(key); serve != nil {
+		return serve
+	}
+	return s.defaultEndpoint
 }
 
 // provide installs one of the server's own handlers, unless the method has one.

@@ -64,7 +64,8 @@ type hostedSession struct {
 }
 
 func (s *hostedSession) Receive(in host.Input, to host.Route) {
-	at := arrival{in.Context, in.Hint, hostedRoute{to}}
+	s.tapInput(in.Data)
+	at := arrival{in.Context, in.Hint, s.tapped(hostedRoute{to})}
 	switch m := in.Single; {
 	case in.Batch != nil:
 		s.receiveBatch(at, in.Batch)

@@ -23,6 +23,8 @@ type config struct {
 
 	middleware         []Middleware
 	dispatchMiddleware []DispatchMiddleware
+	defaultEndpoint    endpoint // nil if there is none
+	tap                Tap
 
 	bus        event.Bus
 	pageSize   int

@@ -31,7 +31,7 @@ func (s *Server) pipeline(ctx context.Context, req *Request) (result json.RawMes
 	if err != nil {
 		return nil, err
 	}
-	scratch := jsonrpc.NewBuffer()
+	scratch := jsonrpc.NewBufferFor(len(req.Params)) // held while the handler runs, so only a large request gets a large one
 	defer scratch.Free()
 	if result, err = serve(ctx, req, scratch.Bytes); err != nil {
 		return req.interrupted(err)
@@ -61,7 +61,7 @@ func (s *Server) admit(req *Request) (endpoint, error) {
 			return nil, req.invalidParams(err)
 		}
 	}
-	serve := s.endpoint(key)
+	serve := s.endpointOrDefault(key)
 	if serve == nil {
 		return nil, jsonrpc.MethodNotFound(req.Method)
 	}
@@ -105,9 +105,9 @@ func (s *Server) notificationPipeline(ctx context.Context, req *Request) error {
 		understood = true
 		req.Session.markInitialized(c)
 	}
-	serve := s.endpoint(key)
+	serve := s.endpointOrDefault(key)
 	switch {
-	case serve == nil && understood:
+	case understood && s.endpoint(key) == nil:
 		return nil
 	case serve == nil:
 		return drop("no handler", jsonrpc.MethodNotFound(req.Method))

@@ -86,6 +86,7 @@ func (s *Session) read(conn transport.Conn) error {
 	defer s.outgoing.Close(errClosed) // no reply can come any more
 	for {
 		message, err := conn.Read()
+		s.tapInput(message.Data)
 		at := arrival{s.ctx, message.Revision, s.route}
 		if tooLarge, ok := errors.AsType[*transport.TooLargeError](err); ok {
 			s.server.logger.Warn("skipped a message", "reason", err)

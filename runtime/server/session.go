@@ -61,7 +61,6 @@ func (s *Server) newSession(ctx context.Context, out route, stateless bool) *Ses
 	session := &Session{
 		server:        s,
 		ctx:           context.WithoutCancel(ctx),
-		route:         out,
 		stateless:     stateless,
 		initialized:   make(chan struct{}),
 		requests:      &jsonrpc.Limiter{MaxCount: s.limits.Requests, MaxBytes: s.limits.RequestBytes},
@@ -69,6 +68,7 @@ func (s *Server) newSession(ctx context.Context, out route, stateless bool) *Ses
 		ended:         make(chan struct{}),
 		calls:         map[protocol.RequestID]*call{},
 	}
+	session.route = session.tapped(out)
 	session.handshake.Store(&handshake{open: stateless})
 	session.logLevel.Store(severity(protocol.LoggingLevelInfo))
 	if stateless {

@@ -63,6 +63,7 @@ type Input struct {
 	// Context is the parent of the handlers' contexts.
 	Context context.Context
 	Hint    protocol.Revision
+	Data    []byte // the text that Single or Batch was parsed from
 	Single  jsonrpc.Message
 	Batch   []jsonrpc.Message
 }

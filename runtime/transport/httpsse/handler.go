@@ -149,7 +149,7 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, id string) {
 	if !ok {
 		return
 	}
-	in := host.Input{Context: httpserve.WithHeader(context.WithoutCancel(r.Context()), r)}
+	in := host.Input{Context: httpserve.WithHeader(context.WithoutCancel(r.Context()), r), Data: body}
 	in.Single, in.Batch = jsonrpc.Parse(body)
 	s.Receive(in, s.stream)
 	w.WriteHeader(http.StatusAccepted)

@@ -36,6 +36,7 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, shutdown <-chan s
 		return
 	}
 	p := &post{w: w, r: r, inHeader: namedRevision(r)}
+	p.Data = body
 	p.Single, p.Batch = jsonrpc.Parse(body)
 	p.Context, p.Hint = httpserve.WithHeader(r.Context(), r), cmp.Or(p.inHeader, h.unnamed)
 	if h.usesSession(r) {

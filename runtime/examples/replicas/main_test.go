@@ -146,8 +146,8 @@ func (l *load) repeat(faulted context.Context, c *client.Client, tool, phase str
 
 func (l *load) call(c *client.Client, tool, phase string, mayFail bool) (answered bool) {
 	args := map[string]any{"add": choice{phase}, "add_chosen": struct{}{}, "add_later": delayedChoice{choice{phase}, 20}}[tool]
-	// A client's reply to a question is sent once. If a dying replica takes it, only
-	// the client's own time-out ends the call.
+	// If an outage outlasts the client's attempts to reply to a question, only the
+	// client's own time-out ends the call.
 	limit, mayTimeOut := redistest.Patience, mayFail && tool == "add_chosen" && c.Revision().Traits().Handshake
 	if mayTimeOut {
 		limit = 10 * time.Second

@@ -56,7 +56,7 @@ func ContextWithHeader(ctx context.Context, header http.Header) context.Context 
 // URL returns the transport to the server at an endpoint, whatever its revision. If
 // that turns out to have only the HTTP+SSE transport of 2024-11-05, it uses that.
 //
-// It resumes a broken stream where the server allows it, and never posts a message
+// It resumes a broken stream where the server allows it, and never posts a request
 // again that the server may have acted on. A response that is no reply is reported
 // as a [*transport.StatusError].
 func URL(endpoint string, options ...ClientOption) transport.Transport {

@@ -47,8 +47,22 @@ func (c *conn) Write(ctx context.Context, message transport.Message) error {
 	default:
 		p.session = clientSession{revision: message.Revision}
 	}
-	p.call = c.Start(ctx, false)
-	return p.call.End(p.send())
+	for attempt := 1; ; attempt++ {
+		p.call = c.Start(ctx, false)
+		err := p.call.End(p.send())
+		if err == nil || attempt == maxAttempts || !p.isRepeatable() || !isPassing(err) || c.Context().Err() != nil {
+			return err
+		}
+		if httpcall.Sleep(ctx, firstPause<<(attempt-1)) != nil {
+			return err
+		}
+	}
+}
+
+// isRepeatable reports whether a second copy does no harm: a server ignores a reply
+// or a cancellation for a request that has ended, and waits in vain for a lost one.
+func (p *posting) isRepeatable() bool {
+	return p.parsed.Kind == jsonrpc.Response || p.is(protocol.NotificationsCancelled.Name())
 }
 
 func (p *posting) is(method string) bool { return p.parsed.Method == method }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -143,6 +144,30 @@ func TestClientNeverRepeatsAPostThatMayHaveRun(t *testing.T) {
 		remoteEqual(t, v.Header.Get("Idempotency-Key"), "1")
 		hangingUp(w, v)
 	}, func(t *testing.T, _ string, err error) { remoteFails(t, err, 0, "POST") }, streamable.WithHeader("idempotency-key", "1"))
+}
+
+func TestClientRepeatsItsReplyUntilTheServerTakesIt(t *testing.T) {
+	remoteTest(t, "after a cut and a 503", func(t *testing.T, r *remote) {
+		srv := remoteServer(t)
+		remoteTool(t, srv, "ask", func(ctx context.Context, req *server.Request) (string, error) {
+			_, err := server.Call(ctx, req, protocol.Ping, nil)
+			return "answered", err
+		})
+		r.host(srv)
+		served := r.handler
+		r.play("", func(w http.ResponseWriter, v visit) {
+			switch replies := slices.DeleteFunc(r.seen(""), func(v visit) bool { return v.name != "" }); len(replies) {
+			case 1:
+				hangingUp(w, v)
+			case 2:
+				w.WriteHeader(http.StatusServiceUnavailable)
+			default:
+				served.ServeHTTP(w, v.Request)
+			}
+		})
+		remoteSays(t, r.connect(protocol.V20251125), "ask", "answered")
+		remoteEqual(t, len(r.seen("tools/call")), 1)
+	})
 }
 
 func TestClientFollowsOnlyRedirectsThatKeepOriginAndMethod(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
 	"strings"
 
@@ -33,7 +34,8 @@ cancellation are translated, and every message is exact for its receiver.
 
 Each client gets its own connection to the server, or its own process. HTTP
 requests without a session are one client's if their IP address, Authorization
-header, client info and capabilities are all the same.
+header, client info and capabilities are all the same. Even among those, a call
+that can get logs or questions has a connection that no other call has used.
 
 ` + target.Help,
 		Example: `  mcpmill bridge https://example.com/mcp
@@ -51,13 +53,14 @@ header, client info and capabilities are all the same.
 	cmd.Flags().StringVar(&options.record, "record", "", "write the clients' traffic to this `file`, for validate")
 	cmd.Flags().IntVar(&options.config.MaxConnections, "max-connections", bridge.DefaultMaxConnections, "the most connections to the server, or processes, at once")
 	cmd.Flags().DurationVar(&options.config.IdleTimeout, "idle-timeout", bridge.DefaultIdleTimeout, "end an HTTP client's connection to the server after this long without use")
+	cmd.Flags().BoolVar(&options.config.Reuse, "reuse-connections", false, "keep the server's state between calls without a session; a late log or question may then reach a later call")
 	cmd.Flags().StringArrayVar(&options.access.Hosts, "allow-host", nil, "accept HTTP requests for this `host`, as behind a proxy; repeatable")
 	cmd.Flags().StringArrayVar(&options.access.Origins, "allow-origin", nil, "accept HTTP requests from the web pages of this `origin`; repeatable")
 	return cmd
 }
 
 func (o *bridgeOptions) check(cmd *cobra.Command) error {
-	for _, flag := range []string{"idle-timeout", "allow-host", "allow-origin"} {
+	for _, flag := range []string{"idle-timeout", "reuse-connections", "allow-host", "allow-origin"} {
 		if o.address == "" && cmd.Flags().Changed(flag) {
 			return fmt.Errorf("--%s needs --http", flag)
 		}
@@ -65,7 +68,27 @@ func (o *bridgeOptions) check(cmd *cobra.Command) error {
 	if o.config.MaxConnections < 1 || o.config.IdleTimeout <= 0 {
 		return errors.New("--max-connections and --idle-timeout must be above zero")
 	}
+	return checkAccess(o.access)
+}
+
+// checkAccess refuses what no request could match.
+func checkAccess(access bridge.Access) error {
+	for _, host := range access.Hosts {
+		if host != "*" && !isOrigin("http://"+host) {
+			return fmt.Errorf("--allow-host: %q is not a host such as mcp.example.com or mcp.example.com:8443, nor *", host)
+		}
+	}
+	for _, origin := range access.Origins {
+		if origin != "*" && origin != "null" && !isOrigin(origin) {
+			return fmt.Errorf("--allow-origin: %q is not an origin such as https://app.example.com, nor *", origin)
+		}
+	}
 	return nil
+}
+
+func isOrigin(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.Host != "" && !strings.Contains(u.Host, "*") && strings.EqualFold(strings.TrimSuffix(text, "/"), u.Scheme+"://"+u.Host)
 }
 
 func (o *bridgeOptions) run(ctx context.Context, cmd *cobra.Command, t *target.Target) (err error) {

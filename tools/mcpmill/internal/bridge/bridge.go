@@ -48,6 +48,9 @@ type Config struct {
 	MaxConnections int
 	// IdleTimeout is how long an HTTP client keeps a connection that it does not use.
 	IdleTimeout time.Duration
+	// Reuse lets a call without a session get logs and questions on a connection
+	// that earlier calls have used, though these may be their cause.
+	Reuse bool
 	// MaxParked calls may wait for their clients' input, each for ParkTimeout a round.
 	MaxParked   int
 	ParkTimeout time.Duration

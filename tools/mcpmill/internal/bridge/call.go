@@ -27,8 +27,8 @@ type call struct {
 
 	asksInResults bool
 	logLevel      protocol.LoggingLevel // empty if the client wants no logs, or has not said
-	// alone keeps other calls off the connection, so that what the upstream
-	// sends meanwhile is known to be for this one.
+	// alone keeps other calls off the connection, earlier ones too, so that what
+	// the upstream sends meanwhile is known to be for this one.
 	alone bool
 	roots json.RawMessage // the client's, if it was asked before the call
 
@@ -70,6 +70,9 @@ func (b *Bridge) forwardNotification(ctx context.Context, req *server.Request) e
 	if err != nil {
 		return err
 	}
+	b.pool.mu.Lock()
+	c.uses++
+	b.pool.mu.Unlock()
 	params, err := outboundParams(req)
 	if err == nil {
 		err = client.Notify(ctx, c.client, rawNotification(req.Method), &params)

@@ -29,6 +29,7 @@ type conn struct {
 	// These are under the pool's lock.
 	opened    bool
 	calls     []*call // oldest first
+	uses      int     // calls and clients' notifications, past ones included
 	abandoned bool    // a call may still be running in the upstream
 	used      time.Time
 	idle      *time.Timer // nil unless the connection can expire
@@ -110,7 +111,7 @@ func (c *conn) setLevel(ctx context.Context, level protocol.LoggingLevel) error 
 func (c *conn) recipient(fits func(*call) bool) (chosen *call) {
 	c.pool.mu.Lock()
 	defer c.pool.mu.Unlock()
-	if !c.certain() && (len(c.calls) != 1 || c.abandoned) {
+	if !c.certain() && (len(c.calls) != 1 || c.abandoned || c.uses > 1 && !c.pool.config.Reuse) {
 		return nil
 	}
 	for _, k := range c.calls {

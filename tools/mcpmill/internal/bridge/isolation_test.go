@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -52,6 +54,33 @@ func TestConcurrentClientsGetOnlyTheirOwnQuestionsAndLogs(t *testing.T) {
 	})
 }
 
+// The clients look alike, and the upstream speaks of the first's call during the second's.
+func TestWhatAnEarlierCallCausesNeverReachesALaterOne(t *testing.T) {
+	for reuse, want := range map[bool]string{false: "0 questions, 0 logs", true: "1 questions, 1 logs"} {
+		r := newRig(t, old, true, bridge.Config{Reuse: reuse})
+		var asked atomic.Int32
+		option, entries := logging(protocol.LoggingLevelDebug)
+		counting := client.WithElicitation(func(context.Context, protocol.ElicitRequestParams) (*protocol.ElicitResult, error) {
+			asked.Add(1)
+			return answer("yes"), nil
+		})
+		equal(t, say(t, r.connect(current, option, counting), "linger"), "done")
+		equal(t, say(t, r.connect(current, option, counting), "linger"), "done")
+		equal(t, fmt.Sprintf("%d questions, %d logs", asked.Load(), len(entries)), want)
+	}
+}
+
+func TestListenerOutlastsTheConnectionsOfItsCalls(t *testing.T) {
+	r := newRig(t, old, true, bridge.Config{})
+	c := r.connect(current, answering("yes"))
+	next := listen(t, c)
+	for range 4 {
+		equal(t, say(t, c, "touch"), "touched")
+		equal(t, must(next())(t), event.ResourceUpdated)
+	}
+	<-r.closed
+}
+
 func TestClientsThatCanBeToldApartNeverShareAConnection(t *testing.T) {
 	eachUpstream(t, func(t *testing.T, r *rig) {
 		clients := []*client.Client{r.connect(old), r.connect(old), r.connect(current), r.connect(current, named("bob")), r.connect(current, answering(""))}
@@ -76,7 +105,7 @@ func TestChangesStayWithTheirClient(t *testing.T) {
 }
 
 func TestRootsThatAnUpstreamKeepsChooseTheConnection(t *testing.T) {
-	r := newRig(t, old, true, bridge.Config{})
+	r := newRig(t, old, true, bridge.Config{Reuse: true})
 	alice, bob := r.connect(current, rootedAt("file:///alice")), r.connect(current, rootedAt("file:///bob"))
 	for range 2 {
 		equal(t, say(t, alice, "roots"), "file:///alice")
@@ -86,7 +115,7 @@ func TestRootsThatAnUpstreamKeepsChooseTheConnection(t *testing.T) {
 }
 
 func TestConnectionWithAnAbandonedCallAsksNobodyElse(t *testing.T) {
-	r := newRig(t, old, true, bridge.Config{})
+	r := newRig(t, old, true, bridge.Config{Reuse: true})
 	c := r.connect(current, answering("yes"))
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { <-r.started; cancel() }()
@@ -97,7 +126,7 @@ func TestConnectionWithAnAbandonedCallAsksNobodyElse(t *testing.T) {
 }
 
 func TestListenerHearsOfChangesOnItsLaterConnections(t *testing.T) {
-	r := newRig(t, old, true, bridge.Config{})
+	r := newRig(t, old, true, bridge.Config{Reuse: true})
 	c := r.connect(current, answering("yes"))
 	next := listen(t, c)
 	park(t, c)
@@ -130,7 +159,8 @@ func TestIdleConnectionsEnd(t *testing.T) {
 	response.Body.Close()
 	equal(t, response.StatusCode, http.StatusOK)
 	<-r.closed
-	equal(t, say(t, c, "process"), "3")
+	// The next connection may expire too, between two requests of one call.
+	equal(t, must(strconv.Atoi(say(t, c, "process")))(t) >= 3, true)
 }
 
 func TestParkedCallIsItsCallersAndEndsOnce(t *testing.T) {

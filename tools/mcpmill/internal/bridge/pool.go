@@ -98,6 +98,7 @@ func (p *pool) place(v *visitor, k *call, waited bool) (*conn, error) {
 	}
 	if c.touch(); k != nil {
 		k.conn, c.calls = c, append(c.calls, k)
+		c.uses++
 		if c.roots == nil {
 			c.roots = k.roots
 		}
@@ -115,6 +116,10 @@ func (p *pool) find(v *visitor, k *call) (_ *conn, busy bool) {
 		case c.owner != v.owner:
 		case k == nil:
 			return c, false
+		case k.alone && c.uses > 0 && !p.config.Reuse:
+			if p.isSpare(c) {
+				p.retire(c)
+			}
 		case k.roots != nil && c.roots != nil && string(k.roots) != string(c.roots):
 		case len(c.calls) > 0 && (k.alone || c.calls[0].alone):
 			busy = true

@@ -51,7 +51,11 @@ func TestQuestionsReachTheClientAndTheCallRunsOnce(t *testing.T) {
 		equal(t, r.runs.Load(), 1)
 		equal(t, say(t, c, "consult"), "small file:///a")
 		equal(t, say(t, c, "consult"), "small file:///a")
-		equal(t, say(t, c, "process"), "1")
+		process := "1"
+		if r.url != "" && down == current && r.revision == old {
+			process = "4" // each call has had its own
+		}
+		equal(t, say(t, c, "process"), process)
 	})
 }
 

@@ -91,6 +91,7 @@ func (u *upstream) newServer(number int, p *process) *server.Server {
 		return fmt.Sprint(req.Client().Name, " ", has.Elicitation != nil, has.Sampling != nil, has.Roots != nil), nil
 	})
 	tool("ask", u.ask)
+	tool("linger", lingering())
 	tool("consult", consult)
 	tool("roots", keepingRoots())
 	tool("work", func(ctx context.Context, req *server.Request) (string, error) {
@@ -165,6 +166,21 @@ func (u *upstream) ask(ctx context.Context, req *server.Request) (text string, e
 		text += got.Value.Text
 	}
 	return text, req.Log(ctx, protocol.LoggingLevelError, "", text)
+}
+
+// lingering logs and asks about its last call on the connection, outside any call.
+func lingering() func(context.Context, *server.Request) (string, error) {
+	var called atomic.Bool
+	return func(ctx context.Context, req *server.Request) (string, error) {
+		if !called.Swap(true) {
+			return "done", nil
+		}
+		entry := &protocol.LoggingMessageNotificationParams{Level: protocol.LoggingLevelError, Data: []byte(`"of the last call"`)}
+		logErr := server.Notify(ctx, req.Session, protocol.NotificationsMessage, entry)
+		question := json.RawMessage(`{"message":"Of the last call","requestedSchema":{"type":"object","properties":{}}}`)
+		_, err := server.Call(ctx, req.Session, protocol.NewMethod[json.RawMessage, json.RawMessage](protocol.ElicitationCreate.Name()), &question)
+		return "done", errors.Join(logErr, err)
+	}
 }
 
 func consult(ctx context.Context, req *server.Request) (string, error) {

@@ -10,7 +10,10 @@ import (
 	"github.com/mcpmill/mcpmill/runtime/server"
 )
 
-var errStreamEnded = errors.New("the stream ended in good order")
+var (
+	errStreamEnded = errors.New("the stream ended in good order")
+	errReplaced    = &protocol.Error{Code: server.CodeOverloaded, Message: "The bridge is replacing its upstream connection; listen again"}
+)
 
 // A watch follows changes on all connections of one owner, present and future.
 type watch struct {
@@ -35,11 +38,20 @@ func (p *pool) watch(w *watch) (honoured protocol.SubscriptionFilter, err error)
 		defer p.mu.Unlock()
 		delete(p.watches, w)
 	})
+	if !w.lasting {
+		err = errReplaced
+	}
 	for _, c := range conns {
-		if honoured, err = w.attach(c, false); err != nil {
-			w.cancel(err)
+		filter, failure := w.attach(c, false)
+		if failure != nil && c.ctx.Err() != nil && !w.lasting {
+			continue // a call has replaced it meanwhile
+		}
+		if honoured, err = filter, failure; err != nil {
 			break
 		}
+	}
+	if err != nil {
+		w.cancel(err)
 	}
 	return honoured, err
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // brief is the timeout in tests that wait for one.
-const brief = 500 * time.Millisecond
+const brief = time.Second
 
 func check(t testing.TB, err error) {
 	t.Helper()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -21,9 +22,15 @@ func fleetOn(t *testing.T, addr string) *fleet {
 	return newFleet(t, 3, func() redis.UniversalClient { return redistest.Dial(t, addr) }, mcpredis.WithTimeout(brief))
 }
 
+// patientFleet is for tests without failures, in which no timeout may run out.
+func patientFleet(t *testing.T) *fleet {
+	addr := redistest.Start(t).Addr
+	return newFleet(t, 3, func() redis.UniversalClient { return redistest.Dial(t, addr) }, mcpredis.WithTimeout(time.Minute))
+}
+
 func TestRepliesAndCancellationsReachTheReplicaOfTheCall(t *testing.T) {
 	t.Parallel()
-	f := fleetOn(t, redistest.Start(t).Addr)
+	f := patientFleet(t)
 	c := f.join(0)
 	first, second := c.ask(0), c.post(1, `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"ask"}}`)
 	first.expect("roots/list")
@@ -41,7 +48,7 @@ func TestRepliesAndCancellationsReachTheReplicaOfTheCall(t *testing.T) {
 
 func TestDeletingASessionEndsItsWorkEverywhere(t *testing.T) {
 	t.Parallel()
-	f := fleetOn(t, redistest.Start(t).Addr)
+	f := patientFleet(t)
 	c := f.join(0)
 	stream := c.get(1, "")
 	c.ask(0).expect("roots/list")

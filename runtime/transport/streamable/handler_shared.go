@@ -18,7 +18,10 @@ import (
 
 // A SessionStore holds sessions for the handlers of many replicas. Package mcpredis
 // provides one. Its methods are not part of the API.
-type SessionStore replica.Store
+type SessionStore interface{ sessionStore }
+
+// sessionStore keeps the methods, which are no public contract, out of the documentation.
+type sessionStore = replica.Store
 
 // WithSessionStore keeps sessions and their streams in a store, so that any handler
 // with that store can serve any request. [WithMaxSessions] then counts the sessions

@@ -34,8 +34,16 @@ peers:
 	cd tools/peers && npm ci
 	cd tools/peers/gosdk && $(GO) mod download
 
+# The generator and its output start no goroutines, and are slow under the race detector.
+SEQUENTIAL := /(docs|gen|protocol|schema)(/|$$)
+
 test:
-	$(GO) test $(if $(filter 1,$(RACE)),-race) ./...
+ifeq ($(RACE),1)
+	$(GO) test $$($(GO) list ./... | grep -E '$(SEQUENTIAL)')
+	$(GO) test -race -vet=off $$($(GO) list ./... | grep -vE '$(SEQUENTIAL)')
+else
+	$(GO) test ./...
+endif
 
 # Go would spend a minute on shrinking each new input.
 fuzz:

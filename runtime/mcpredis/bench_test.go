@@ -11,7 +11,7 @@ import (
 // BenchmarkFanOut measures the time from one publish until each of 5,000 listeners,
 // spread over three replicas, has read the event from its HTTP stream.
 func BenchmarkFanOut(b *testing.B) {
-	const listeners, replicas = 5000, 3
+	const listeners = 5000
 	for _, era := range []struct {
 		name   string
 		listen func(f *fleet, at int) *response
@@ -21,14 +21,14 @@ func BenchmarkFanOut(b *testing.B) {
 			stream.expect("acknowledged")
 			return stream
 		}},
-		{"sessions", func(f *fleet, at int) *response { return f.join(at).subscribe(at, (at+1)%replicas) }},
+		{"sessions", func(f *fleet, at int) *response { return f.join(at).subscribe(at, (at+1)%fleetSize) }},
 	} {
 		b.Run(era.name, func(b *testing.B) {
 			db := redistest.Start(b)
-			f := newFleet(b, replicas, func() redis.UniversalClient { return db.Client() })
+			f := newFleet(b, func() redis.UniversalClient { return db.Client() })
 			streams := make([]*response, listeners)
 			for i := range streams {
-				streams[i] = era.listen(f, i%replicas)
+				streams[i] = era.listen(f, i%fleetSize)
 			}
 			for b.Loop() {
 				f.change(0)

@@ -36,9 +36,11 @@ type member struct {
 	client  *http.Client
 }
 
-func newFleet(t testing.TB, size int, dial func() redis.UniversalClient, options ...mcpredis.Option) *fleet {
+const fleetSize = 3
+
+func newFleet(t testing.TB, dial func() redis.UniversalClient, options ...mcpredis.Option) *fleet {
 	f := &fleet{t: t, outcomes: make(chan error, 64)}
-	for range size {
+	for range fleetSize {
 		m := &member{backend: newBackend(t, dial(), options...), network: wiretest.NewNetwork(t)}
 		m.server = server.New("mill", "1", server.WithBus(m.backend.Bus()),
 			server.WithLogger(slog.New(slog.DiscardHandler)), server.WithGracePeriod(50*time.Millisecond),

@@ -33,7 +33,7 @@ func TestAllWorksOnAClusterWithKeysThatAreOursAndExpire(t *testing.T) {
 	cluster := redistest.StartCluster(t)
 	busContract(t, newBackend(t, cluster).Bus(), newBackend(t, cluster).Bus())
 	taskContract(t, cluster)
-	f := newFleet(t, 3, func() redis.UniversalClient { return cluster })
+	f := newFleet(t, func() redis.UniversalClient { return cluster })
 	for range 6 {
 		c := f.join(0)
 		stream := c.subscribe(1, 2)

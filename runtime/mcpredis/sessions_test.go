@@ -19,13 +19,13 @@ import (
 const changed = "notifications/resources/updated"
 
 func fleetOn(t *testing.T, addr string) *fleet {
-	return newFleet(t, 3, func() redis.UniversalClient { return redistest.Dial(t, addr) }, mcpredis.WithTimeout(brief))
+	return newFleet(t, func() redis.UniversalClient { return redistest.Dial(t, addr) }, mcpredis.WithTimeout(brief))
 }
 
 // patientFleet is for tests without failures, in which no timeout may run out.
 func patientFleet(t *testing.T) *fleet {
 	addr := redistest.Start(t).Addr
-	return newFleet(t, 3, func() redis.UniversalClient { return redistest.Dial(t, addr) }, mcpredis.WithTimeout(time.Minute))
+	return newFleet(t, func() redis.UniversalClient { return redistest.Dial(t, addr) }, mcpredis.WithTimeout(time.Minute))
 }
 
 func TestRepliesAndCancellationsReachTheReplicaOfTheCall(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,16 +20,18 @@ import (
 
 func TestEveryHandWrittenNameIsReserved(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join(testenv.Root(t), "protocol", "*.go"))
-	found := 0
+	found, positions := 0, token.NewFileSet()
 	for _, name := range files {
-		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
+		file, err := parser.ParseFile(positions, name, nil, parser.ParseComments)
 		if err != nil {
 			t.Fatal(err)
 		}
 		if ast.IsGenerated(file) || strings.HasSuffix(name, "_test.go") {
 			continue
 		}
-		for declared := range file.Scope.Objects { //nolint:staticcheck // one file's top level needs no type checker
+		// The imports fail, but the file's own names are all declared.
+		checked, _ := (&types.Config{Error: func(error) {}}).Check("protocol", positions, []*ast.File{file}, nil)
+		for _, declared := range checked.Scope().Names() {
 			if found++; ast.IsExported(declared) && !slices.Contains(strings.Fields(handWritten), declared) {
 				t.Errorf("%s declares %s, which handWritten lacks", name, declared)
 			}

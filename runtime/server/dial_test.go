@@ -37,7 +37,7 @@ func (l line) serving(ctx context.Context, t testing.TB, srv *server.Server, con
 	var options []server.ServeOption
 	var httpOptions []streamable.HandlerOption
 	if l.stateless {
-		options, httpOptions = append(options, server.Stateless()), append(httpOptions, streamable.WithoutSessions())
+		options, httpOptions = append(options, server.WithoutHandshake()), append(httpOptions, streamable.WithoutSessions())
 	}
 	if !suite.OverHTTP(t) {
 		return func() error { return srv.Serve(ctx, hinting{conn, l.hint}, options...) }

@@ -18,9 +18,9 @@ type ServeOption func(*serveConfig)
 
 type serveConfig struct{ stateless bool }
 
-// Stateless serves each request by itself: none needs a handshake, and an
+// WithoutHandshake serves each request by itself: none needs a handshake, and an
 // initialize is answered but not remembered.
-func Stateless() ServeOption { return func(c *serveConfig) { c.stateless = true } }
+func WithoutHandshake() ServeOption { return func(c *serveConfig) { c.stateless = true } }
 
 // Serve serves one connection until its input ends or ctx does, and closes it.
 // The contexts of its handlers have the values of ctx.

@@ -92,7 +92,7 @@ func (s *Session) Client() protocol.Implementation {
 }
 
 // Initialized is closed once the client has sent notifications/initialized, and
-// from the start on a stateless connection.
+// from the start where no handshake is needed.
 func (s *Session) Initialized() <-chan struct{} { return s.initialized }
 
 func (s *Session) isInitialized() bool {

@@ -213,8 +213,10 @@ func (c *siteCaller) request(method, body string, headers ...string) *http.Reque
 	return request
 }
 
+// send first lets earlier calls get as far as they can, since most of them share an id.
 func (c *siteCaller) send(request *http.Request) *siteReply {
 	c.t.Helper()
+	synctest.Wait()
 	response, err := c.client.Do(request) //nolint:bodyclose // newSiteReply sees to that
 	siteCheck(c.t, err)
 	return newSiteReply(c.t, response)

@@ -61,6 +61,7 @@ func NewHandler(srv *server.Server, options ...HandlerOption) *Handler {
 
 // ServeHTTP implements [http.Handler].
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	httpserve.BoundBody(w, r, h.stallTimeout)
 	switch id := r.URL.Query().Get(sessionParam); {
 	case !h.guard.Admit(w, r):
 	case r.Method == http.MethodGet:

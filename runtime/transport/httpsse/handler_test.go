@@ -2,6 +2,8 @@ package httpsse_test
 
 import (
 	"bufio"
+	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -109,5 +111,20 @@ func TestAStalledReaderLosesItsSession(t *testing.T) {
 		send(t, n, http.MethodPost, target, ping).is(t, http.StatusAccepted)
 		time.Sleep(2 * time.Second)
 		send(t, n, http.MethodPost, target, ping).is(t, http.StatusNotFound)
+	})
+}
+
+func TestAStalledSenderThatIsRefusedIsDropped(t *testing.T) {
+	bubble(t, "raw", func(t *testing.T, n *wiretest.Network) {
+		n.Serve(httpsse.NewHandler(newServer(t), httpsse.WithStallTimeout(5*time.Second)))
+		conn, err := n.Dial(t.Context(), "", "")
+		check(t, err)
+		check(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+		fmt.Fprint(conn, "POST /sse?sessionId=unknown HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{")
+		all, err := io.ReadAll(conn)
+		check(t, err)
+		if !strings.HasPrefix(string(all), "HTTP/1.1 404 ") {
+			t.Errorf("got %q, want status 404", all)
+		}
 	})
 }

@@ -31,6 +31,7 @@ type Calls struct {
 
 	mu      sync.Mutex
 	waiting map[protocol.RequestID]*pending
+	senders *Workers // made with the first call, and never replaced
 	closed  error
 }
 
@@ -66,7 +67,7 @@ func (c *Calls) Do(ctx context.Context, id protocol.RequestID, send func(context
 	if err := c.add(id, call); err != nil {
 		return nil, err
 	}
-	go func() {
+	c.senders.Go(func() {
 		switch err := send(ctx); {
 		case err == nil:
 			c.advance(id, func(call *pending) { call.sent = true })
@@ -75,7 +76,7 @@ func (c *Calls) Do(ctx context.Context, id protocol.RequestID, send func(context
 		default:
 			c.Fail(id, &SendError{err})
 		}
-	}()
+	})
 	select {
 	case <-call.done:
 		return call.result, call.err
@@ -93,6 +94,9 @@ func (c *Calls) add(id protocol.RequestID, call *pending) error {
 	}
 	if c.waiting == nil {
 		c.waiting = map[protocol.RequestID]*pending{}
+	}
+	if c.senders == nil {
+		c.senders = new(Workers)
 	}
 	c.waiting[id] = call
 	return nil
@@ -156,7 +160,9 @@ func (c *Calls) Close(cause error) {
 	if c.closed == nil {
 		c.closed = &SendError{cause}
 	}
-	c.failAll(c.closed)
+	if c.failAll(c.closed); c.senders != nil {
+		c.senders.Close()
+	}
 }
 
 // FailAll fails the present calls.

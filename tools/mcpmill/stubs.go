@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -128,6 +129,9 @@ func replaceStubs(path string, source []byte) error {
 		if !bytes.Contains(old, []byte(stubs.Header)) {
 			return fmt.Errorf("%s was not written by 'mcpmill stubs': remove it, or choose another --output", path)
 		}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
 	}
 	return os.WriteFile(path, source, 0o666)
 }

@@ -18,19 +18,16 @@ import (
 
 const changed = "notifications/resources/updated"
 
-func fleetOn(t *testing.T, addr string) *fleet {
-	return newFleet(t, func() redis.UniversalClient { return redistest.Dial(t, addr) }, mcpredis.WithTimeout(brief))
-}
+// patient is the timeout in tests without failures, in which none may run out.
+const patient = time.Minute
 
-// patientFleet is for tests without failures, in which no timeout may run out.
-func patientFleet(t *testing.T) *fleet {
-	addr := redistest.Start(t).Addr
-	return newFleet(t, func() redis.UniversalClient { return redistest.Dial(t, addr) }, mcpredis.WithTimeout(time.Minute))
+func fleetOn(t *testing.T, addr string, timeout time.Duration) *fleet {
+	return newFleet(t, func() redis.UniversalClient { return redistest.Dial(t, addr) }, mcpredis.WithTimeout(timeout))
 }
 
 func TestRepliesAndCancellationsReachTheReplicaOfTheCall(t *testing.T) {
 	t.Parallel()
-	f := patientFleet(t)
+	f := fleetOn(t, redistest.Start(t).Addr, patient)
 	c := f.join(0)
 	first, second := c.ask(0), c.post(1, `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"ask"}}`)
 	first.expect("roots/list")
@@ -48,7 +45,7 @@ func TestRepliesAndCancellationsReachTheReplicaOfTheCall(t *testing.T) {
 
 func TestDeletingASessionEndsItsWorkEverywhere(t *testing.T) {
 	t.Parallel()
-	f := patientFleet(t)
+	f := fleetOn(t, redistest.Start(t).Addr, patient)
 	c := f.join(0)
 	stream := c.get(1, "")
 	c.ask(0).expect("roots/list")
@@ -60,7 +57,7 @@ func TestDeletingASessionEndsItsWorkEverywhere(t *testing.T) {
 
 func TestAStreamWhoseReplicaDiedEndsInAnError(t *testing.T) {
 	t.Parallel()
-	f := fleetOn(t, redistest.Start(t).Addr)
+	f := fleetOn(t, redistest.Start(t).Addr, brief)
 	c := f.join(0)
 	call := c.ask(0)
 	call.expect("roots/list")
@@ -78,7 +75,7 @@ func TestChangesGoOnWhenTheirWatcherIsGone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := fleetOn(t, redistest.Start(t).Addr)
+			f := fleetOn(t, redistest.Start(t).Addr, brief)
 			stream, late := f.join(0).subscribe(1, 2), f.join(0)
 			stop(t, f.replicas[0])
 			lateStream := late.subscribe(1, 2)
@@ -101,7 +98,7 @@ func TestWhileRedisIsDownOnlyWhatNeedsItFails(t *testing.T) {
 			if how == "silent" {
 				fail, restore = link.Silence, link.Restore
 			}
-			f := fleetOn(t, link.Addr)
+			f := fleetOn(t, link.Addr, brief)
 			c := f.join(0)
 			stream, call := c.subscribe(1, 2), c.ask(1)
 			call.expect("roots/list")
@@ -131,7 +128,7 @@ func TestWhileRedisIsDownOnlyWhatNeedsItFails(t *testing.T) {
 func TestSessionsThatRedisHasLostEnd(t *testing.T) {
 	t.Parallel()
 	db := redistest.Start(t)
-	f := fleetOn(t, db.Addr)
+	f := fleetOn(t, db.Addr, brief)
 	c := f.join(0)
 	stream := c.get(1, "")
 	db.Restart()

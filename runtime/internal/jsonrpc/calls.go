@@ -31,7 +31,7 @@ type Calls struct {
 
 	mu      sync.Mutex
 	waiting map[protocol.RequestID]*pending
-	senders *Workers // made with the first call, and never replaced
+	senders *Workers // made once, by the first call: a session of one HTTP request needs none
 	closed  error
 }
 

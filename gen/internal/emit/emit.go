@@ -114,6 +114,7 @@ func (e *emitter) revisionPackage(r *resolve.Revision) {
 		}
 	})
 	e.write(p.dir, "types_gen_test.go", from, p.roundTripTest)
+	e.write(p.dir, "example_gen_test.go", from, p.example)
 }
 
 func (e *emitter) mergedPackage() {
